@@ -1,12 +1,12 @@
 // Groups edits that say the same thing in different words.
 
-import { groupBy, maxBy, mean, sum, unique } from "../../core/lists.js";
+import { at, groupBy, sum, unique } from "../../core/lists.js";
 import type { Edit } from "./edits.js";
 
-/** The least cosine at which two wordings are taken for one lesson. */
-const ALIKE = 0.35;
-/** A word that one text alone has says little about which others are like it. */
-const LONE_WORD = 0.3;
+/** The least mean cosine at which two groups of wordings are taken for one lesson. */
+const ALIKE = 0.17;
+/** The power of a word's inverse document frequency that is its weight. */
+const RARITY = 4;
 const STEM = 7;
 
 export function termsOf(text: string): string[] {
@@ -21,35 +21,50 @@ export function overlap(a: string, b: string): number {
   return ours.filter((term) => theirs.includes(term)).length / (Math.max(ours.length, theirs.length) || 1);
 }
 
-/** The cosine of two texts' words, in which a word that many of `all` have counts for little. */
-function similarityAmong(all: readonly string[]): (a: string, b: string) => number {
+/** The cosine of two texts' words. Advice shares much stock phrasing, so only rare words count for much. */
+export function similarityAmong(all: readonly string[]): (a: string, b: string) => number {
   const terms = new Map(all.map((text) => [text, termsOf(text)]));
-  const counts = new Map(groupBy([...terms.values()].flat(), (term) => term).map((same) => [same[0], same.length]));
-  const weightOf = (term: string): number => {
-    const count = counts.get(term) ?? 0;
-    return Math.log((terms.size + 1) / (count + 0.5)) ** 2 * (count > 1 ? 1 : LONE_WORD);
-  };
-  const sizes = new Map([...terms].map(([text, own]) => [text, Math.sqrt(sum(own.map(weightOf)))]));
+  const weights = new Map(
+    groupBy([...terms.values()].flat(), (term) => term).map((same) => [
+      same[0],
+      Math.log((terms.size + 1) / (same.length + 0.5)) ** RARITY,
+    ]),
+  );
+  const weigh = (some: readonly string[]): number => sum(some.map((term) => weights.get(term) ?? 0));
+  const sizes = new Map([...terms].map(([text, own]) => [text, Math.sqrt(weigh(own))]));
   return (a, b) => {
     const shared = (terms.get(a) ?? []).filter((term) => terms.get(b)?.includes(term));
-    return sum(shared.map(weightOf)) / ((sizes.get(a) ?? 0) * (sizes.get(b) ?? 0) || 1);
+    return weigh(shared) / ((sizes.get(a) ?? 0) * (sizes.get(b) ?? 0) || 1);
   };
 }
 
-/** `named` are groups that the reflection model has seen to be alike. The rest go by their words. */
+/** `named` are groups that the reflection model has seen to be alike. The rest join by average linkage of their words. */
 export function groupByMeaning<E extends Edit>(edits: readonly E[], named: readonly (readonly E[])[]): E[][] {
   const similarity = similarityAmong(edits.map(({ text }) => text));
-  const groups = named.map((group) => [...group]);
   const placed = new Set(named.flat());
   const likeness = (a: E, b: E): number => {
-    if (a.component !== b.component || !a.text !== !b.text) return 0;
+    if (a.component !== b.component || !a.text !== !b.text) return -Infinity;
     return a.text ? similarity(a.text, b.text) : Number(a.place === b.place);
   };
-  for (const edit of edits.filter((one) => !placed.has(one))) {
-    const fits = groups.map((group) => ({ group, fit: mean(group.map((other) => likeness(edit, other))) }));
-    const best = maxBy([...fits, { group: undefined, fit: ALIKE }], ({ fit }) => fit);
-    if (best.group) best.group.push(edit);
-    else groups.push([edit]);
+  const groups = [...named.map((group) => [...group]), ...edits.flatMap((edit) => (placed.has(edit) ? [] : [[edit]]))];
+  // Summed over the members of two groups. What the model has told apart stays apart.
+  const links = groups.map((one, i) =>
+    groups.map((other, j) =>
+      i === j || Math.max(i, j) < named.length ? -Infinity : sum(one.flatMap((a) => other.map((b) => likeness(a, b)))),
+    ),
+  );
+  for (;;) {
+    let best = { into: -1, from: -1, link: ALIKE };
+    for (const [from, row] of links.entries())
+      for (const [into, total] of row.entries()) {
+        const link = into < from && total > best.link ? total / (at(groups, into).length * at(groups, from).length) : 0;
+        if (link > best.link) best = { into, from, link };
+      }
+    const { into, from } = best;
+    if (from < 0) return groups;
+    at(groups, into).push(...groups.splice(from, 1).flat());
+    const [gone = []] = links.splice(from, 1);
+    links[into] = at(links, into).map((link, index) => link + at(gone, index));
+    for (const row of links) row[into] = at(row, into) + at(row.splice(from, 1), 0);
   }
-  return groups;
 }

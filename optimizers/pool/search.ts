@@ -8,14 +8,14 @@ import { ran, rounded } from "../shared/evidence.js";
 import { chooseEdits, chooseRows, dealRows, fits, worthOf } from "./choose.js";
 import { applyEdits, differenceOf, droppedBy, type Edit } from "./edits.js";
 import { costOf, type Fit, fitEffects, type Trial } from "./effects.js";
-import { groupByMeaning, overlap, termsOf } from "./meaning.js";
+import { groupByMeaning, overlap, similarityAmong, termsOf } from "./meaning.js";
 import { askForGroups, type Case, type Rewrite, reflect } from "./reflection.js";
 import type { Settings } from "./settings.js";
 import { lessonsOf, type Review } from "./testimony.js";
 
 /** A reply that changes more than this has rewritten everything, and says little about any one sentence. */
 const MOST_EDITS_A_REPLY = 6;
-/** Above this share of common words, a new sentence in an edit's place is that edit, copied loosely. */
+/** Above this share of common words, or of rare ones, a new sentence in an edit's place is that edit, copied loosely. */
 const SAME_WORDS = 0.6;
 const SHOWN_A_ROW = 3;
 const FAILED_GROUPINGS = 2;
@@ -162,9 +162,7 @@ export class PoolSearch {
       ...differenceOf(lab.seed, rewrite.component, edits, rewrite.text),
     }));
     const removed = differences.flatMap((difference) => difference.removed);
-    const copies = removed.filter(
-      ({ edit, successor }) => successor && overlap(edit.text, successor.text) > SAME_WORDS,
-    );
+    const copies = removed.filter(({ edit, successor }) => successor && this.#isCopy(successor, edit));
     const proposed = differences.flatMap(({ proposed: own, rows }) =>
       own.filter((edit) => !copies.some(({ successor }) => successor === edit)).map((edit) => ({ edit, rows })),
     );
@@ -181,6 +179,13 @@ export class PoolSearch {
       removed: removed.filter((one) => !copies.includes(one)).map(({ edit }) => edit),
       deliberate,
     });
+  }
+
+  #isCopy({ text }: Edit, { text: original }: Edit): boolean {
+    if (overlap(original, text) > SAME_WORDS) return true;
+    return (
+      similarityAmong([...[...this.#wordings.values()].map((edit) => edit.text), text])(original, text) > SAME_WORDS
+    );
   }
 
   /** An edit joins the pool only if it passes the checks by itself, or it would spoil every subset that holds it. */
