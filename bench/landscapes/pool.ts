@@ -1,5 +1,5 @@
 // `pool` beside `race` and PyPI's gepa: true gain, reflection tokens, savings and time. All of it is simulated.
-// GEPA_PYTHON=… npm run -s bench -- bench/landscapes/pool.ts [--part real|older|cost|time]
+// GEPA_PYTHON=… npm run -s bench -- bench/landscapes/pool.ts [--part real|older|cost|time] [--method pool|race|gepa]
 import { parseArgs } from "node:util";
 import type { Lab, Method } from "../../core/lab.js";
 import { at, mean } from "../../core/lists.js";
@@ -22,6 +22,7 @@ const { values } = parseArgs({
   options: {
     suite: { type: "string", default: "fresh" },
     seeds: { type: "string", default: "30" },
+    method: { type: "string", multiple: true, default: ["pool", "race", "gepa"] },
     part: { type: "string", multiple: true, default: ["real", "older", "cost", "time"] },
   },
 });
@@ -49,7 +50,7 @@ function rowOf(name: string, byLandscape: Outcome[][]): string[] {
 
 async function printGains(landscapes: Record<string, Landscape>, withPeer: boolean): Promise<void> {
   const rows = [["Method and rollouts", ...Object.keys(landscapes), "Reflection tokens, thousands"]];
-  for (const [name, method] of Object.entries(METHODS))
+  for (const [name, method] of Object.entries(METHODS).filter(([one]) => values.method.includes(one)))
     for (const budget of BUDGETS) {
       const outcomes = [];
       for (const rules of Object.values(landscapes)) outcomes.push(await searches(method, rules, budget));
@@ -93,7 +94,7 @@ async function printTime(): Promise<void> {
 }
 
 try {
-  if (values.part.includes("real")) await printGains(shaped, true);
+  if (values.part.includes("real")) await printGains(shaped, values.method.includes("gepa"));
   if (values.part.includes("older")) await printGains(SUITES[suite], false);
   if (values.part.includes("cost")) await printSaving();
   if (values.part.includes("time")) await printTime();

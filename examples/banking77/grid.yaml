@@ -17,6 +17,7 @@ models:
 
 methods:
   gepa-10: { base: gepa, minibatch: 10 }
+  pool-12: { base: pool, rounds: 4, reflections: 3 }
   demonstrations: { base: mipro, instructions: false, max_demonstrations: 8, trials: 2 }
 
 datasets:
@@ -24,3 +25,4 @@ datasets:
 
 studies:
   transfers: { methods: [gepa-10, demonstrations], datasets: [banking77], topologies: [single], models: [smollm2] }
+  searches: { methods: [pool-12, race, gepa-10], datasets: [banking77], topologies: [single], models: [smollm2] }

@@ -38,13 +38,13 @@ export interface Fit {
 const PRIORS = {
   row: 2.2,
   /** What any sentence costs, and what one that cures nothing costs besides. */
-  everywhere: { length: -0.015, unsound: -0.04, spread: 0.1 },
+  everywhere: { length: -0.015, unsound: -0.02, spread: 0.1 },
   onSupport: { mean: 1.5, usual: 0.7, lesson: 0.5, wording: 1 },
   /** The user had a reason for each sentence. */
   dropping: -0.08,
   blame: -0.2,
   /** The rows that a lesson helps, for each that calls for it. */
-  reach: 3,
+  reach: 4,
   /** Each row that called for it stands for this many of them, and some always stay unfound. */
   found: 2,
   unfound: 0.2,

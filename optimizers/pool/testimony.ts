@@ -33,7 +33,7 @@ export interface Lesson {
 
 const BELIEFS = {
   /** The odds that a lesson with one vote is sound, and what each of its next few votes multiplies them by. */
-  soundOdds: 0.4,
+  soundOdds: 0.5,
   perVote: 1.8,
   mostVotes: 4,
   /** The chance that a wording of a sound lesson works, and how often it is then still called for. */
