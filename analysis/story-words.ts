@@ -85,6 +85,7 @@ export function factsOf({
   objective,
   test_cost,
   standing,
+  skills,
   used,
   spent: { total, ...parts },
 }: Story): Fact[] {
@@ -112,6 +113,11 @@ export function factsOf({
       value: shift(figures.baseline_mean, figures.deployed_mean),
       detail: `on ${plural(figures.rows, "row")}`,
     },
+    ...skills.map(({ path, rollouts, baseline, deployed }) => ({
+      name: "Opened",
+      value: `${baseline} → ${deployed} of ${plural(rollouts, "test row")}`,
+      detail: path,
+    })),
     selection && {
       name: "Validation",
       value: shift(selection.baseline_validation_score, selection.incumbent_validation_score),

@@ -1,6 +1,7 @@
 import type { AblationFile } from "../core/ablation.js";
 import type { Cell, Objective, ResultFile, WeighedEdit } from "../core/job.js";
 import { at, groupBy, unique } from "../core/lists.js";
+import { type Details, SkillsOpened } from "../core/rollout.js";
 import { readAblation } from "../system/job-folder.js";
 import type { Confirmation } from "./comparison-words.js";
 import { type Figures, type Spent, spentOn } from "./figures.js";
@@ -64,6 +65,8 @@ export interface Story {
   progress: ProgressPoint[];
   teams: TeamPoint[];
   rows: TestRow[];
+  /** How many of each side's test rollouts opened each skill. */
+  skills: { path: string; rollouts: number; baseline: number; deployed: number }[];
   ablation: AblationFile | null;
   notes: string[];
   /** What to know before the scores or the cost are believed. */
@@ -78,6 +81,8 @@ export function storyOf(record: JobRecord, figures: Figures | null): Story {
   const search = result?.optimization ?? record.optimization;
   const selection = result?.selection ?? record.selection;
   const best = record.incumbent ?? record.candidate(leaderOf(steps) ?? seed?.id ?? "");
+  const rows = testRowsOf(record);
+  const sides = detailsOf(record, rows);
   const charged = record.all("rollout").filter(({ phase }) => phase === "optimize").length;
   return {
     schema: "promptgrid/story@1",
@@ -120,7 +125,8 @@ export function storyOf(record: JobRecord, figures: Figures | null): Story {
     lineage: steps,
     progress,
     teams: teamsOf(record),
-    rows: testRowsOf(record),
+    rows,
+    skills: skillsOf(sides),
     ablation: record.read(({ dir }) => readAblation(dir)) ?? null,
     notes: notesOf(record),
     cautions: record.job.result?.cautions ?? [],
@@ -149,6 +155,26 @@ function testRowsOf(record: JobRecord): TestRow[] {
     const [baseline, deployed] = [before.get(row), after.get(row)];
     return baseline && deployed ? [{ row, baseline, deployed }] : [];
   });
+}
+
+type SideDetails = Record<"baseline" | "deployed", Details>;
+
+function detailsOf(record: JobRecord, rows: readonly TestRow[]): SideDetails[] {
+  const details = new Map(record.all("rollout").map((rollout) => [rollout.key, rollout.details]));
+  const of = ({ rollout }: Side): Details => details.get(rollout ?? "") ?? {};
+  return rows.map(({ baseline, deployed }) => ({ baseline: of(baseline), deployed: of(deployed) }));
+}
+
+function skillsOf(rows: readonly SideDetails[]): Story["skills"] {
+  const opened = (side: keyof SideDetails): Record<string, boolean>[] =>
+    rows.map((row) => SkillsOpened.safeParse(row[side].skills).data ?? {});
+  const [before, after] = [opened("baseline"), opened("deployed")];
+  return unique(after.flatMap(Object.keys)).map((path) => ({
+    path,
+    rollouts: rows.length,
+    baseline: before.filter((skills) => skills[path]).length,
+    deployed: after.filter((skills) => skills[path]).length,
+  }));
 }
 
 function spentBy(record: JobRecord): Record<string, Spent> {

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { type Candidate, type Components, makeCandidate, roleOf, textOf } from "../core/candidate.js";
+import { type Candidate, type Components, isToolText, makeCandidate, roleOf, textOf } from "../core/candidate.js";
 import { InputError } from "../core/errors.js";
 import type { JobFile, SelectionFile } from "../core/job.js";
 import { at } from "../core/lists.js";
@@ -32,7 +32,8 @@ export function loadCandidate(source: string, topology: Topology, notice?: Notic
   const seed = seeds.find(({ team }) => team.name === given.team.name) ?? topology.seed;
   const has = (name: string): boolean => Object.hasOwn(seed.components, name);
   const names = Object.keys(given.components);
-  if (!names.some((name) => roleOf(name) && has(name))) {
+  const hasRoles = Object.keys(seed.components).some(roleOf);
+  if (!names.some((name) => has(name) && (roleOf(name) || !hasRoles))) {
     const roles = ({ team }: Candidate): string => `${team.name} (${team.roles.map(({ name }) => name).join(", ")})`;
     throw new InputError(
       `${source} holds texts for the team ${roles(given)}, and this run has the team ${roles(seed)}. ` +
@@ -58,10 +59,10 @@ export function loadCandidate(source: string, topology: Topology, notice?: Notic
   );
 }
 
-/** The topology's baseline, with a file's text as the prompt of its one role. */
+/** The topology's baseline, with a file's text as its one prompt or instruction file. */
 function withPromptFile(path: string, topology: Topology): Candidate {
   const { seed } = topology;
-  const roles = Object.keys(seed.components).filter(roleOf);
+  const roles = Object.keys(seed.components).filter((name) => !isToolText(name));
   if (roles.length !== 1) {
     throw new InputError(
       `${path} is one prompt, and this team has ${roles.length}: ${roles.join(", ")}. Give a folder that \`export\` wrote.`,

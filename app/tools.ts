@@ -1,4 +1,5 @@
 import { existsSync, statSync } from "node:fs";
+import { isMiniConfig, readMiniConfig } from "../agents/mini-swe-agent/config.js";
 import { isAgentConfig, readAgentConfig } from "../agents/swe-agent/read-config.js";
 import type { FunctionSchema } from "../core/chat.js";
 import { CheckFailed, InputError } from "../core/errors.js";
@@ -57,9 +58,16 @@ export function checkTools({ paths: given, env = {} }: ToolsOptions): ToolsResul
   };
 }
 
-function readPath(path: string): ToolSource | ReturnType<typeof readAgentConfig> {
+function readPath(path: string): ToolSource | { toolset: Toolset; warnings: string[] } {
   if (statSync(path).isDirectory()) return readBundle(path);
   if (!/\.ya?ml$/i.test(path)) return readCommandFile(path);
+  if (isAgentConfig(path) && isMiniConfig(path)) {
+    readMiniConfig(path);
+    return {
+      toolset: makeToolset([], {}, true),
+      warnings: [`${path} is a mini-swe-agent config. Its only tool is bash.`],
+    };
+  }
   return isAgentConfig(path) ? readAgentConfig(path) : readBundle(path);
 }
 

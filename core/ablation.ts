@@ -17,7 +17,7 @@ const Contrast = z.object({
 export type Contrast = z.infer<typeof Contrast>;
 
 export const AblationPart = Contrast.extend({
-  kind: z.enum(["role", "tool", "demonstrations", "team"]),
+  kind: z.enum(["role", "tool", "file", "demonstrations", "team"]),
   /** A component's name, `demonstrations/<role>`, or `team`. */
   name: z.string(),
 });

@@ -40,7 +40,7 @@ export type Components = z.infer<typeof Components>;
 
 export const Candidate = z.object({
   id: z.string(),
-  /** `role/<role>`, `tool/<tool>` and `tool/<tool>/<argument>`, each with its text. */
+  /** `role/<role>`, `tool/<tool>`, `tool/<tool>/<argument>` and `file/<path>`, each with its text. */
   components: Components,
   team: Team,
   /** Per role, literal text that follows its prompt. No template engine reads it. */
@@ -72,7 +72,16 @@ export function isToolText(component: string): boolean {
   return component.startsWith("tool/");
 }
 
-/** The role that a component belongs to. A tool text has none. */
+/** Where in the workspace a component lies, if it is a file. */
+export function pathOf(component: string): string | undefined {
+  return component.startsWith("file/") ? component.slice("file/".length) : undefined;
+}
+
+export function kindOf(component: string): "role" | "tool" | "file" {
+  return isToolText(component) ? "tool" : pathOf(component) ? "file" : "role";
+}
+
+/** The role that a component belongs to. A tool text or a file has none. */
 export function roleOf(component: string): string | undefined {
   return component.startsWith("role/") ? component.split("/")[1] : undefined;
 }

@@ -79,6 +79,21 @@ export interface FunctionSchema {
   parameters: Record<string, unknown>;
 }
 
+/** A server's response as it came. */
+export const RawReply = z.object({ status: z.int(), headers: z.record(z.string(), z.string()), body: z.string() });
+export type RawReply = z.infer<typeof RawReply>;
+
+/** A program's own request, in the model's API. It is sent with every field that the job does not set. */
+export interface Verbatim {
+  /** A hash of what stays the same when the program is run again. */
+  name: string;
+  body: Record<string, unknown>;
+  query: string;
+  headers: Record<string, string>;
+  /** Called as each try's response begins. Gives what takes its bytes. */
+  tap?(head: Omit<RawReply, "body">): (bytes: Uint8Array) => void;
+}
+
 export interface ChatRequest {
   messages: Message[];
   tools?: FunctionSchema[];
@@ -88,6 +103,8 @@ export interface ChatRequest {
   sampling?: Sampling;
   /** Further body fields, for agents that bring their own. */
   extra?: Record<string, unknown>;
+  /** What is sent in place of `messages` and `tools`, which then only describe it. */
+  verbatim?: Verbatim;
 }
 
 /**
@@ -101,6 +118,8 @@ export interface ChatReply {
   message: Message;
   finish: Finish;
   usage: Usage;
+  /** For a verbatim request. With a status of 400 or more it is no reply, but a refusal that the program may repair. */
+  raw?: RawReply;
 }
 
 /** One model request. Whatever the model did is a reply; a fault of the endpoint is thrown as `Paused`. */

@@ -1,15 +1,17 @@
 import type { Candidate } from "./candidate.js";
-import { isToolText, looksLikeJinja, roleOf, textOf } from "./candidate.js";
+import { kindOf, looksLikeJinja, roleOf, textOf } from "./candidate.js";
 import { messageOf } from "./errors.js";
 import { render, variablesOf } from "./template.js";
 import type { Topology } from "./topology.js";
 
 /** Some hosted APIs refuse longer tool descriptions. */
-const MAX_LENGTH = { tool: 1024, role: 16_000 };
+const MAX_LENGTH = { tool: 1024, role: 16_000, file: 16_000 };
 
 /** What one of a candidate's texts is, and what an edit of it must respect. */
 export interface ComponentDescriptor {
-  kind: "role" | "tool";
+  kind: "role" | "tool" | "file";
+  /** For a file, what it is and when the agent reads it. */
+  purpose?: string;
   /** `placeholders` are filled by a program whose template language is not Jinja, or is unknown. */
   syntax: "literal" | "jinja" | "placeholders";
   maxLength: number;
@@ -20,7 +22,7 @@ export interface ComponentDescriptor {
 }
 
 export function literalComponent(name: string, baselineText: string): ComponentDescriptor {
-  const kind = isToolText(name) ? "tool" : "role";
+  const kind = kindOf(name);
   const maxLength = Math.max(MAX_LENGTH[kind], baselineText.length * 2);
   return { kind, syntax: "literal", maxLength, keep: [], fault: () => undefined };
 }

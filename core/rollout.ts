@@ -8,6 +8,9 @@ export type Phase = z.infer<typeof Phase>;
 export const Details = z.record(z.string(), z.json());
 export type Details = z.infer<typeof Details>;
 
+/** `details.skills`: for each skill that the agent had, by its path, whether it opened it. */
+export const SkillsOpened = z.record(z.string(), z.boolean());
+
 /** A message in one agent's conversation. `speaker` is that agent (`debater_2`); `agent_role` is its role (`debater`). */
 export const Entry = Message.extend({ speaker: z.string(), agent_role: z.string() });
 export type Entry = z.infer<typeof Entry>;

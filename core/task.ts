@@ -127,6 +127,11 @@ export interface TaskContext {
 /** `settings` holds a `grid.yaml` variant's keys and the task flags, in snake case. A task validates its own. */
 export type TaskLoader = (settings: Record<string, unknown>, context: TaskContext) => Promise<Task>;
 
+/** Whether its episodes are work in a repository. */
+export function hasCheckout({ variables }: Task): boolean {
+  return variables?.includes("working_dir") ?? false;
+}
+
 /** The text of the last assistant message. */
 export function lastReply(conversation: readonly Message[]): string {
   return conversation.findLast((message) => message.role === "assistant")?.content ?? "";

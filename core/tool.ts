@@ -1,5 +1,6 @@
 import type { Components } from "./candidate.js";
 import type { FunctionSchema } from "./chat.js";
+import { isRecord } from "./json.js";
 
 export interface ToolArgument {
   name: string;
@@ -37,15 +38,41 @@ export function toolComponents(tools: readonly ToolDefinition[]): Components {
 }
 
 /** The same tool, in a candidate's words. */
-export function reword<T extends ToolDefinition>(tool: T, components: Components): T {
+export function reword<T extends ToolDefinition & Pick<Tool, "parameters">>(tool: T, components: Components): T {
+  const parameters = tool.parameters && structuredClone(tool.parameters);
+  visitDescribed(parameters, (path, schema) => {
+    const own = tool.arguments.find(({ name }) => name === path)?.description;
+    if (own === schema.description) schema.description = components[`tool/${tool.name}/${path}`] ?? own;
+  });
   return {
     ...tool,
+    ...(parameters && { parameters }),
     docstring: components[`tool/${tool.name}`] ?? tool.docstring,
     arguments: tool.arguments.map((argument) => ({
       ...argument,
       description: components[`tool/${tool.name}/${argument.name}`] ?? argument.description,
     })),
   };
+}
+
+/** The descriptions in a JSON Schema, by argument. One that is nested has a dotted name, such as `edits.oldText`. */
+export function describedIn(schema: unknown): Record<string, string> {
+  const found = new Map<string, string>();
+  visitDescribed(schema, (path, { description }) => found.has(path) || found.set(path, String(description)));
+  return Object.fromEntries(found);
+}
+
+function visitDescribed(
+  schema: unknown,
+  visit: (path: string, schema: Record<string, unknown>) => unknown,
+  path = "",
+): void {
+  if (!isRecord(schema)) return;
+  if (path && typeof schema.description === "string") visit(path, schema);
+  for (const inner of [schema.items, schema.anyOf, schema.oneOf, schema.allOf].flat())
+    visitDescribed(inner, visit, path);
+  for (const members of [schema.properties, schema.$defs, schema.definitions].filter(isRecord))
+    for (const [name, inner] of Object.entries(members)) visitDescribed(inner, visit, path ? `${path}.${name}` : name);
 }
 
 export function functionSchema(tool: ToolDefinition & Pick<Tool, "parameters">): FunctionSchema {

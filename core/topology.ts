@@ -1,5 +1,5 @@
 import type { Candidate } from "./candidate.js";
-import type { Chat } from "./chat.js";
+import type { Api, Chat } from "./chat.js";
 import type { ComponentDescriptor } from "./component.js";
 import type { Answer, Details, Entry } from "./rollout.js";
 import type { Episode, EpisodeOptions, Limits } from "./task.js";
@@ -20,6 +20,8 @@ export interface Stage {
   /** Collects the reminders that agents are given. Without it they get none. */
   reminders?: Set<Reminder>;
   chat: Chat;
+  /** The model behind `chat`. */
+  model?: { id: string; api: Api };
   /** Opens a private copy of the row. It is closed when the rollout ends. */
   open(options: EpisodeOptions): Promise<Episode>;
   sameAnswer(a: string, b: string): boolean;
@@ -41,6 +43,8 @@ export interface Topology {
   alternatives?: Candidate[];
   /** Everything besides the candidate that can change a rollout, such as a hash of an agent's code. */
   identity?: Record<string, unknown>;
+  /** For a program that speaks to the model itself, the APIs that it can speak. */
+  apis?: readonly Api[];
   run(stage: Stage): Promise<TeamResult>;
   /** The variables that its role templates are given, where they are known. */
   variables?: readonly string[];

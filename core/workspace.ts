@@ -20,7 +20,10 @@ export interface Shell {
   /** Runs a command in the agent's own shell, whose directory, variables and background jobs persist. */
   run(command: string, limits?: CommandLimits): Promise<CommandResult>;
   /** Runs a command in a fresh shell that the agent cannot have changed. Nothing that it starts outlives it. */
-  exec(command: string, options?: CommandLimits & { stdin?: string | Uint8Array }): Promise<CommandResult>;
+  exec(
+    command: string,
+    options?: CommandLimits & { stdin?: string | Uint8Array; signal?: AbortSignal },
+  ): Promise<CommandResult>;
   /** The path by which commands reach a mount's target. It differs only when there is no sandbox. */
   path(target: string): string;
   close(): Promise<void>;

@@ -6,6 +6,7 @@ import { Quirks, SMALLEST_ALLOWED_REPLY } from "./quirks.js";
 import { type OnLost, type Refused, Sender } from "./sender.js";
 import { apiOf, type Dialect, type ModelSettings } from "./settings.js";
 import { Symptoms } from "./symptoms.js";
+import { Tape } from "./tape.js";
 import { lowerLimit, statedAllowance } from "./window.js";
 import type { Body, Codec } from "./wire/codec.js";
 import { type Embedded, readEmbeddings } from "./wire/embeddings.js";
@@ -85,15 +86,26 @@ export class ModelClient implements Model {
       return reply;
     };
     const { route, assemble } = this.#codec;
-    const call = { api: apiOf(settings), route, assemble, prompt, conversation: request.messages[0], onLost };
+    const tape = request.verbatim && new Tape(request.verbatim, this.key);
+    const call = {
+      api: apiOf(settings),
+      verbatim: tape,
+      route,
+      assemble,
+      prompt,
+      conversation: request.messages[0],
+      onLost,
+    };
     const errand: Errand = { request, prompt, lowered: [] };
     for (let unexplained: Refused | undefined; ; ) {
       const draft = this.#draft(errand);
       const sent = await this.sender.send({ ...call, body: draft.body, read: (json) => read(json, draft) });
-      if ("value" in sent) return this.#accept(sent, errand);
+      if ("value" in sent) return tape ? { ...sent.value, raw: tape.reply } : this.#accept(sent, errand);
       const next = this.#afterRefusal(sent, draft, errand);
       if (typeof next === "object") return next;
       if (next === "changed") continue;
+      // Some programs repair a request from the server's words.
+      if (tape && kindOf(sent.failure) === "refusal") return { ...silence("stop"), raw: tape.refusal(sent.failure) };
       unexplained ??= sent;
       if (kindOf(sent.failure) !== "refusal" || !this.#guess(errand)) throw this.sender.paused(unexplained);
     }

@@ -102,7 +102,7 @@ export class Sender {
       const isPassing = kind === "passing" || kind === "rate_limit";
       // A refusal of the request was not billed, and the client accounts for a reply that could not be parsed.
       if (lost && (isPassing || kind === "content_filter")) await call.onLost?.();
-      if (unfinished && !this.#streams) return result;
+      if (unfinished && !this.#streams && !call.verbatim) return result;
       if (!isPassing && (kind !== "crowded" || !(await this.#fitsWindow(replica, call)))) return result;
       failures.push(result);
     }

@@ -92,6 +92,13 @@ export function samplingFor(model: ModelSettings, purpose: Purpose, asked: Sampl
   return { ...DEFAULTS[purpose], ...entry, ...asked, ...Object.fromEntries(omitted) };
 }
 
+/** For a program's own request. It keeps its sampling, unless the model's entry sets another, and always has a limit. */
+export function samplingOver(model: ModelSettings, purpose: Purpose, { max_tokens: own }: Sampling = {}): Sampling {
+  const entry = model.sampling[purpose] ?? {};
+  const limits = [own, entry.max_tokens].filter((limit) => typeof limit === "number");
+  return { ...entry, max_tokens: limits.length ? Math.min(...limits) : samplingFor(model, purpose).max_tokens };
+}
+
 export function apiOf({ api, provider }: Pick<ModelSettings, "api" | "provider">): Api {
   return api ?? (provider ? PROVIDERS[provider].api : "chat");
 }

@@ -1,6 +1,6 @@
 import { createParser } from "eventsource-parser";
 import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from "undici";
-import type { Api } from "../core/chat.js";
+import type { Api, Verbatim } from "../core/chat.js";
 import { codeOf, messageOf } from "../core/errors.js";
 import { parseOrNothing } from "../core/json.js";
 import { type Failure, failureIn, retryAfterMs } from "./failures.js";
@@ -12,6 +12,9 @@ const MAX_REPLY_BYTES = 256 * 2 ** 20;
 const NEVER_SENT =
   /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|EADDRNOTAVAIL|UND_ERR_CONNECT_TIMEOUT|ERR_SSL_WRONG)|bad port|CERT|SELF_SIGNED|LEAF/;
 
+/** The response headers that a program needs. Others may say whose account it is. */
+const PASSED_BACK = /^(content-type|x-codex-turn-state|x-reasoning-included)$/;
+
 export type Outcome = { json: unknown; streamed: boolean } | { failure: Failure };
 
 export interface Exchange {
@@ -21,6 +24,7 @@ export interface Exchange {
   api?: Api;
   /** For a reply that comes as a stream. */
   assemble?(): Assembler;
+  verbatim?: Pick<Verbatim, "query" | "headers" | "tap">;
 }
 
 function isLoopback(url: string): boolean {
@@ -48,8 +52,8 @@ export class Transport {
     private readonly headers: Record<string, string> = {},
   ) {}
 
-  async send(base: string, { route, body, api, assemble }: Exchange): Promise<Outcome> {
-    const sdk = await this.#sdk(sdkFor(api));
+  async send(base: string, { route, body, api, assemble, verbatim }: Exchange): Promise<Outcome> {
+    const sdk = verbatim ? this.#passing(sdkFor(api), verbatim) : await this.#sdk(sdkFor(api));
     const deadline = new AbortController();
     const timer = setTimeout(() => deadline.abort(), this.timeoutSeconds * 1000);
     try {
@@ -86,11 +90,30 @@ export class Transport {
     return this.#sdks[name];
   }
 
+  /** Stands in for an SDK, which would put its own headers in place of the program's. */
+  #passing(name: SdkName, { query, headers, tap }: NonNullable<Exchange["verbatim"]>): Sdk {
+    const send = async ({ path, body, signal }: Parameters<Sdk["request"]>[0]): Promise<Answer> => {
+      const url = new URL(path);
+      for (const [key, value] of new URLSearchParams(query)) url.searchParams.set(key, value);
+      const answer = await this.#fetch(name, headers)(url.href, { method: "POST", body: JSON.stringify(body), signal });
+      const passed = [...answer.headers].filter(([header]) => PASSED_BACK.test(header));
+      const take = tap?.({ status: answer.status, headers: Object.fromEntries(passed) });
+      async function* tapped(): AsyncIterable<Uint8Array> {
+        for await (const bytes of answer.body) {
+          take?.(bytes);
+          yield bytes;
+        }
+      }
+      return { ...answer, body: tapped() };
+    };
+    return { request: (options) => ({ asResponse: () => send(options) }) };
+  }
+
   /** Web streams would cost more than all the rest of a streamed reply, so this hands on Node's own. */
-  #fetch(sdk: SdkName): Fetch {
+  #fetch(sdk: SdkName, passed: Record<string, string> = {}): Fetch {
     const own = Object.entries(this.headers).map(([name, value]) => [name.toLowerCase(), value]);
     // Left to itself, an SDK would send what its provider's variables hold to every server.
-    const headers = { ...headersFor(sdk, this.key || undefined), ...Object.fromEntries(own) };
+    const headers = { ...headersFor(sdk, this.key || undefined), ...passed, ...Object.fromEntries(own) };
     return async (url, { method, body, signal }) => {
       const dispatcher = this.dispatcherFor(url);
       const response = await request(url, { method, body, signal, headers, dispatcher }).catch((error: unknown) => {

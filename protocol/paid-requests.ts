@@ -31,13 +31,17 @@ export interface Spending {
 
 export type Label = Pick<Spend, "call" | "phase" | "purpose">;
 
-export function chatBound(model: ModelSettings, { messages, tools, sampling, extra }: ChatRequest): Bound {
+export function chatBound(model: ModelSettings, { messages, tools, sampling, extra, verbatim }: ChatRequest): Bound {
   const body: Record<string, unknown> = { max_tokens: sampling?.max_tokens, ...extra, ...model.extra_body };
   const limit = Math.max(
     ...[body.max_tokens, body.max_completion_tokens, body.max_output_tokens].map((one) => Number(one) || 0),
   );
   const output = limit || model.context_window;
-  return boundOf(model, [messages, tools, body], output && output * (Number(body.n) || 1));
+  return boundOf(
+    model,
+    [verbatim?.body ?? messages, verbatim ? null : tools, body],
+    output && output * (Number(body.n ?? verbatim?.body.n) || 1),
+  );
 }
 
 export function paidChat(model: Model, request: ChatRequest, spending: Spending, label: Label): Promise<ChatReply> {

@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { Finish, Message, Usage } from "../core/chat.js";
+import { Finish, Message, RawReply, Usage } from "../core/chat.js";
 import { fileName } from "../core/file-name.js";
 import type { Attempt } from "../core/rollout.js";
 import type { JobFolder } from "../system/job-folder.js";
@@ -11,7 +11,7 @@ import type { Spending } from "./paid-requests.js";
 /** A reply that an unfinished episode has paid for. `request` names the request that it answered. */
 export const KeptReply = z.object({
   request: z.string(),
-  reply: z.object({ message: Message, finish: Finish, usage: Usage }),
+  reply: z.object({ message: Message, finish: Finish, usage: Usage, raw: RawReply.optional() }),
 });
 export type KeptReply = z.infer<typeof KeptReply>;
 

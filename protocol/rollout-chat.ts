@@ -7,13 +7,14 @@ import {
   type Message,
   type Native,
   NO_USAGE,
+  type Sampling,
   withoutNative,
 } from "../core/chat.js";
 import { Paused } from "../core/errors.js";
 import { hash } from "../core/hash.js";
 import type { Model } from "../models/client.js";
 import { kindOf, RequestFailed } from "../models/failures.js";
-import { samplingFor } from "../models/settings.js";
+import { samplingFor, samplingOver } from "../models/settings.js";
 import { chatBound, type Label, paidChat, type Spending } from "./paid-requests.js";
 import type { KeptReply } from "./recorder.js";
 
@@ -22,8 +23,9 @@ const LIMIT_REACHED: ChatReply = { message: { role: "assistant", content: "" }, 
 /** Requests to a model under the protocol's sampling, each held against the caps and journaled. */
 export function rolloutChat(model: Model, spending: Spending, label: Label): Chat {
   const purpose = label.purpose === "agent" && label.phase === "optimize" ? "search" : "evaluation";
-  return (request) =>
-    paidChat(model, { ...request, sampling: samplingFor(model.settings, purpose, request.sampling) }, spending, label);
+  const sampling = ({ verbatim, sampling: asked }: ChatRequest): Sampling =>
+    (verbatim ? samplingOver : samplingFor)(model.settings, purpose, asked);
+  return (request) => paidChat(model, { ...request, sampling: sampling(request) }, spending, label);
 }
 
 /** A server's refusal of a tool's description becomes the agent's outcome. For a description that a method wrote. */
@@ -49,12 +51,14 @@ export function replaying(chat: Chat, kept: Map<string, KeptReply>, keep: (kept:
       return native ? { ...message, native } : message;
     });
     const paid = { request: name, reply: await chat({ ...request, messages }) };
+    // A refusal cost nothing, and the server may have been mended by the next try.
+    if ((paid.reply.raw?.status ?? 0) >= 400) return paid;
     kept.set(name, paid);
     await keep(paid);
     return paid;
   };
   return async (request) => {
-    const content = hash(request);
+    const content = request.verbatim?.name ?? hash(request);
     repeats.set(content, (repeats.get(content) ?? 0) + 1);
     const name = `${content}-${repeats.get(content)}`;
     const { reply } = kept.get(name) ?? (await fresh(name, request));

@@ -2,12 +2,13 @@ import { type Candidate, changedComponents } from "../core/candidate.js";
 import type { Chat } from "../core/chat.js";
 import { CheckFailed, Outage, Paused, reworded } from "../core/errors.js";
 import { unique } from "../core/lists.js";
-import { Attempt, Grade, type Phase, type Rollout } from "../core/rollout.js";
+import { Attempt, Grade, type Phase, type Rollout, SkillsOpened } from "../core/rollout.js";
 import type { Episode } from "../core/task.js";
 import { clip } from "../core/text.js";
 import type { Reminder, TeamResult } from "../core/topology.js";
 import { validate } from "../core/validate.js";
 import { RequestFailed } from "../models/failures.js";
+import { apiOf } from "../models/settings.js";
 import type { Recorder } from "./recorder.js";
 import { blamingTools, costLimited, lend, replaying, rolloutChat } from "./rollout-chat.js";
 import { rowOf, type Setup } from "./setup.js";
@@ -57,6 +58,7 @@ export async function performRollout(setup: Setup, request: RolloutRequest, reco
     feedback: [
       clip(grade.feedback, KEPT_CHARACTERS),
       ...remindersIn(attempt),
+      ...skillsIn(attempt),
       ...(ENDED.has(outcome) ? [ENDED.get(outcome)] : []),
     ].join("\n"),
     answer: clip(answer.text, KEPT_CHARACTERS),
@@ -71,6 +73,12 @@ export async function performRollout(setup: Setup, request: RolloutRequest, reco
 function remindersIn({ details: { reminders } }: Attempt): string[] {
   return Object.entries(REMINDED).flatMap(([kind, text]) =>
     Array.isArray(reminders) && reminders.includes(kind) ? text : [],
+  );
+}
+
+function skillsIn({ details }: Attempt): string[] {
+  return Object.entries(SkillsOpened.safeParse(details.skills).data ?? {}).map(
+    ([path, opened]) => `The agent ${opened ? "opened" : "did not open"} the skill ${path}.`,
   );
 }
 
@@ -103,6 +111,7 @@ async function runTeam(
   chat: Chat,
 ): Promise<TeamResult> {
   const { task, topology, limits } = setup;
+  const { settings } = setup.models.task;
   const row = rowOf(setup, id);
   const episodes: Promise<Episode>[] = [];
   const reminders = setup.reminders ? new Set<Reminder>() : undefined;
@@ -114,6 +123,7 @@ async function runTeam(
       seed,
       active,
       chat,
+      model: { id: settings.id, api: apiOf(settings) },
       row: { id, input: task.view(row) },
       contract: task.contract,
       sameAnswer: (a, b) => task.sameAnswer?.(a, b) ?? squeeze(a) === squeeze(b),

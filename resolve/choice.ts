@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { parse, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import { isCodingAgent } from "../agents/coding/presets.js";
 import { isBuiltIn } from "../agents/registry.js";
 import { codeOf, InputError, messageOf } from "../core/errors.js";
 import { hash } from "../core/hash.js";
@@ -33,7 +34,7 @@ export interface Choice<K extends Kind = Kind> extends Variant {
 const IS_BUILT_IN: Record<Kind, (name: string) => boolean> = {
   dataset: (name) => Object.hasOwn(tasks, name),
   method: (name) => Object.hasOwn(methods, name),
-  topology: isBuiltIn,
+  topology: (name) => isBuiltIn(name) || isCodingAgent(name),
 };
 
 export function isFile(grid: Grid, kind: Kind, value: string): boolean {

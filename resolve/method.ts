@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Candidate, isToolText } from "../core/candidate.js";
+import { type Candidate, isToolText, kindOf } from "../core/candidate.js";
 import { InputError } from "../core/errors.js";
 import type { Objective } from "../core/job.js";
 import type { Method } from "../core/lab.js";
@@ -10,7 +10,7 @@ import { loadDefinition } from "./choice.js";
 import type { Grid } from "./grid.js";
 import type { JobSpec } from "./spec.js";
 
-const Scope = z.union([z.enum(["roles", "tools", "all"]), z.array(z.string()).min(1)]).default("all");
+const Scope = z.union([z.enum(["roles", "tools", "files", "all"]), z.array(z.string()).min(1)]).default("all");
 
 const Aim = z.object({
   objective: z.enum(["score", "cost"]).default("score"),
@@ -46,7 +46,7 @@ export async function openMethod({ grid, method: choice }: JobSpec, baseline: Ca
   const unknown = Array.isArray(scope) ? scope.find((component) => !known.includes(component)) : undefined;
   if (unknown) throw new InputError(`${source}.components: there is no "${unknown}". ${suggest(unknown, known)}`);
   const inScope = (component: string): boolean =>
-    Array.isArray(scope) ? scope.includes(component) : scope === "all" || isToolText(component) === (scope === "tools");
+    Array.isArray(scope) ? scope.includes(component) : scope === "all" || `${kindOf(component)}s` === scope;
   const editable = (candidate: Candidate): string[] =>
     Object.keys(candidate.components)
       .filter((component) => inScope(component) && !(method.rolesOnly && isToolText(component)))

@@ -1,10 +1,12 @@
 import { InputError } from "../core/errors.js";
+import { at } from "../core/lists.js";
 import type { Notice } from "../core/progress.js";
 import { suggest } from "../core/text.js";
+import type { Topology } from "../core/topology.js";
 import { validate } from "../core/validate.js";
 import { LOCAL } from "../models/local/weights.js";
 import { PROVIDERS, providerAt, splitProvider } from "../models/providers.js";
-import { ModelSettings } from "../models/settings.js";
+import { apiOf, ModelSettings } from "../models/settings.js";
 import type { Grid } from "./grid.js";
 import type { SetupOptions } from "./options.js";
 import { FLAGS, type ModelOptions, type Part, providerRoute, type Route, routeFor } from "./routes.js";
@@ -62,6 +64,25 @@ export function modelSpecs(grid: Grid, options: ModelOptions, notice: Notice): M
     reflection: resolver.reflectsForItself(names) ? task : resolver.resolve("reflection", names.reflection),
     embedding: names.embedding ? resolver.resolve("embedding", names.embedding) : undefined,
   };
+}
+
+/** The models, if the task's speaks an API of the topology's program. Those that promptgrid runs itself speak any. */
+export function speakingTo(
+  { apis }: Pick<Topology, "apis">,
+  { models, topology }: { models: ModelSpecs; topology: { name: string } },
+): ModelSpecs {
+  const { name, settings } = models.task;
+  if (!apis || apis.includes(apiOf(settings))) return models;
+  const api = at(apis, 0);
+  if (!settings.api && (name === SIM || settings.id.startsWith(LOCAL))) {
+    const task = { ...models.task, settings: { ...settings, api } };
+    return { ...models, task, reflection: models.reflection === models.task ? task : models.reflection };
+  }
+  throw new InputError(
+    `${topology.name} speaks only the ${api} API, and ${name} is set to ${apiOf(settings)}. ` +
+      `If its server has that API, give it an entry with api: ${api} in grid.yaml. ` +
+      `Or choose ${api === "messages" ? "anthropic" : "openai"}:ID, or the topology opencode or pi, which speak all three.`,
+  );
 }
 
 /** Resolves models by name. The task's comes first, since the others may share its endpoints. */

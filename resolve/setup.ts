@@ -2,7 +2,7 @@ import { InputError } from "../core/errors.js";
 import type { Notice } from "../core/progress.js";
 import type { Task } from "../core/task.js";
 import type { Setup } from "../protocol/setup.js";
-import { SIM } from "./models.js";
+import { SIM, speakingTo } from "./models.js";
 import { openModels } from "./open-models.js";
 import type { SetupSpec } from "./spec.js";
 import { openTask } from "./task.js";
@@ -25,7 +25,7 @@ export async function openSetup(spec: SetupSpec, notice: Notice, shared?: Task):
   try {
     const task = shared ?? keep(await openTask(spec, context));
     const topology = keep(await openTopology(spec, task, context));
-    const { models } = keep(await openModels(spec.models, task, notice));
+    const { models } = keep(await openModels(speakingTo(topology, spec), task, notice));
     const { steps = task.limits.steps, tokens = task.limits.tokens, cost: maxRolloutCost } = spec.limits;
     if (maxRolloutCost && !models.task.settings.price) {
       throw new InputError(

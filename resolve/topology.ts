@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, parse, resolve } from "node:path";
 import { isMap, parseDocument } from "yaml";
 import { z } from "zod";
+import { CODING_AGENTS, isCodingAgent } from "../agents/coding/presets.js";
 import { externalAgent, ownBaseline } from "../agents/external/index.js";
 import { ExternalSettings } from "../agents/external/settings.js";
 import { builtInTopology, isBuiltIn, TOPOLOGY_NAMES, teamFromFile } from "../agents/registry.js";
@@ -42,7 +43,13 @@ async function build(
   context: Omit<TaskContext, "dir">,
 ): Promise<Topology> {
   const { given: name, base = "single", settings, dir, source } = choice;
-  if ("command" in settings) return externalAgent(name, validate(ExternalSettings, settings, source), dir);
+  if ("command" in settings)
+    return externalAgent(name, validate(ExternalSettings, settings, source), task, { ...context, dir });
+  if (isCodingAgent(base) && !choice.definition) {
+    requireNoShape(name, choice.shape);
+    const { codingAgent } = await import("../agents/coding/index.js");
+    return codingAgent({ name, base, settings, source }, task, { ...context, dir });
+  }
 
   const { team_size, communication, team, agent_config } = validate(TopologySettings, settings, source);
   const shape = { size: team_size, communication, ...choice.shape };
@@ -60,7 +67,7 @@ async function build(
 
   const path = resolve(dir, agent_config ?? base);
   if (!existsSync(path)) {
-    const known = suggest(base, [...TOPOLOGY_NAMES, ...Object.keys(grid.topologies)]);
+    const known = suggest(base, [...TOPOLOGY_NAMES, ...CODING_AGENTS, ...Object.keys(grid.topologies)]);
     throw new InputError(
       agent_config ? `${source}: there is no file ${path}.` : `There is no topology or file "${base}". ${known}`,
     );
@@ -74,9 +81,11 @@ async function fromFile(path: string, task: Task, shape: Partial<Shape>, context
   if (TEAM_TOPOLOGIES.some((key) => keys.includes(key))) return teamFromFile(path, task, shape);
   requireNoShape(path, shape);
   if (["agent", "system_template", "command_files"].some((key) => keys.includes(key))) {
+    const { isMiniConfig, loadMiniConfig } = await import("../agents/mini-swe-agent/index.js");
+    if (isMiniConfig(path)) return loadMiniConfig(path, task, context);
     return (await import("../agents/swe-agent/index.js")).loadAgentConfig(path, task, context);
   }
-  return externalAgent(parse(path).name, readYaml(path, ExternalSettings), dirname(path));
+  return externalAgent(parse(path).name, readYaml(path, ExternalSettings), task, context);
 }
 
 /** Lenient, because each kind of file has its own YAML rules, which its reader applies. */

@@ -45,6 +45,10 @@ export function conceal(path: string): void {
   concealed.add(path);
 }
 
+export function concealedIn(path: string): string[] {
+  return [...concealed].filter((one) => existsSync(one) && `${realpathSync(one)}/`.startsWith(`${path}/`));
+}
+
 /** A container often has the project under /usr/src, and a global install puts swe-mini's answers under /usr/lib. */
 function covers(): string[] {
   return [homedir(), process.cwd(), assetPath(""), cachePath(), ...concealed]

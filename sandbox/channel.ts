@@ -35,12 +35,14 @@ export class Channel {
     return text;
   }
 
-  read(timeoutMs: number, maxBytes: number): Promise<Reading> {
+  /** A signal stops it, as if its time were up. */
+  read(timeoutMs: number, maxBytes: number, signal?: AbortSignal): Promise<Reading> {
     return new Promise((resolve) => {
       let searched = 0;
       let tail: Buffer = Buffer.alloc(0);
       const finish = (reading: Reading, rest: Buffer): void => {
         clearTimeout(timer);
+        signal?.removeEventListener("abort", timeUp);
         this.#wake = undefined;
         this.#keep(rest);
         resolve(reading);
@@ -49,7 +51,9 @@ export class Channel {
         const all = this.#all();
         finish({ data: all.subarray(0, maxBytes), stopped }, all.subarray(-KEPT_WHEN_IDLE));
       };
-      const timer = setTimeout(() => stop("time"), timeoutMs);
+      const timeUp = (): void => stop("time");
+      const timer = setTimeout(timeUp, signal?.aborted ? 0 : timeoutMs);
+      signal?.addEventListener("abort", timeUp);
       this.#wake = () => {
         // Only new bytes, and enough old ones to hold a split mark, are searched.
         tail = Buffer.concat([tail.subarray(-256), ...this.#chunks.slice(searched)]);

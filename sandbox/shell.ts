@@ -83,11 +83,11 @@ export async function startShell(sandbox: Sandbox, spec: ShellSpec): Promise<She
         if (!("status" in reading) || reading.status.endsWith("ended")) await settle(agent, "pg_stop_agent");
         return launch.moved ? { ...result, stdout: Buffer.from(paths.shown(result.stdout.toString())) } : result;
       }),
-    exec: (command, { stdin = "", timeoutMs = DEFAULT_TIMEOUT_MS, maxBytes = DEFAULT_MAX_BYTES } = {}) =>
+    exec: (command, { stdin = "", timeoutMs = DEFAULT_TIMEOUT_MS, maxBytes = DEFAULT_MAX_BYTES, signal } = {}) =>
       inTurn(async () => {
         send(`pg_exec ${word(command)} ${Buffer.byteLength(stdin)}`);
         child.stdin.write(stdin);
-        const result = resultOf(await harness.read(timeoutMs, maxBytes));
+        const result = resultOf(await harness.read(timeoutMs, maxBytes, signal));
         const errors = result.stopped ? "" : resultOf(await harness.read(SUPERVISOR_TIMEOUT_MS, 2 ** 20)).stdout;
         await settle(harness, "pg_stop_exec");
         return { ...result, stderr: paths.shown(errors.toString()) };

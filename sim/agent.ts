@@ -7,6 +7,9 @@ import type { SimReply, SimRequest } from "./wire.js";
 
 const MINI_SUBMIT = "COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT";
 
+/** Each program's tool for commands, and its argument. */
+const SHELLS = { bash: "command", Bash: "command", exec_command: "cmd" };
+
 /** Plays an agent: it follows the row's reference solution or makes an ordinary mistake, one call per reply. */
 export function playAgent(task: Task, row: Row, request: SimRequest): SimReply {
   const reference = task.reference?.(row, { relayed: inTeam(request) });
@@ -23,13 +26,14 @@ export function playAgent(task: Task, row: Row, request: SimRequest): SimReply {
   const habit = habitFor(row.id);
   const system = request.messages.find((message) => message.role === "system")?.content ?? "";
   const told = request.messages.some(({ content }) => content.includes(habit.lesson));
-  const taught = told || teaches(system + JSON.stringify(request.tools), habit);
+  const taught = told || teaches([system, ...instructionFiles(request), JSON.stringify(request.tools)].join(), habit);
   const lucky = new Random(request.seed).next() < chanceOfSuccess(taught);
   const type = inTeam(request) ? undefined : typedFormat(request);
   if (type && reference.right.shell && reference.wrong.shell) {
     const [fix, slip] = [type("", reference.right.shell), type("", reference.wrong.shell)];
     const said = (text: string): boolean => request.messages.some(({ content }) => content === text);
-    if (said(fix) || said(slip)) return { content: type(said(fix) ? "" : habit.symptom, "submit") };
+    if (said(fix) || said(slip))
+      return { content: type(said(fix) ? "" : habit.symptom, miniSubmission(request) ?? "submit") };
     return { content: lucky ? fix : slip };
   }
   const right = follows(reference.right) && (lucky || !follows(reference.wrong));
@@ -45,21 +49,36 @@ export function playAgent(task: Task, row: Row, request: SimRequest): SimReply {
 
 type Call = Solution["calls"][number];
 
+/** Codex and Claude Code send these as the user's words. */
+function instructionFiles({ messages }: SimRequest): string[] {
+  return messages.flatMap(({ role, content }) =>
+    role === "user" && /(AGENTS|CLAUDE)\.md/.test(content) ? content : [],
+  );
+}
+
 function offers(request: SimRequest, name: string): boolean {
   return request.tools.some((tool) => tool.function.name === name);
 }
 
 /** The calls of a solution that this agent has the tools for. */
 function callsFor({ calls, shell }: Solution, request: SimRequest): Call[] {
-  if (shell && offers(request, "bash")) return [{ name: "bash", arguments: { command: shell } }];
+  const [name, argument] = Object.entries(SHELLS).find(([tool]) => offers(request, tool)) ?? [];
+  if (shell && name && argument) return [{ name, arguments: { [argument]: shell } }];
   return calls.filter((call) => offers(request, call.name));
 }
 
 /** SWE-agent and mini-swe-agent end with a call, and not with a reply. */
 function submissionFor(request: SimRequest): Call | undefined {
   if (offers(request, "submit")) return { name: "submit", arguments: {} };
-  const asked = offers(request, "bash") && request.messages.some(({ content }) => content.includes(MINI_SUBMIT));
-  return asked ? { name: "bash", arguments: { command: `echo ${MINI_SUBMIT}` } } : undefined;
+  const command = offers(request, "bash") && miniSubmission(request);
+  return command ? { name: "bash", arguments: { command } } : undefined;
+}
+
+function miniSubmission({ messages }: SimRequest): string | undefined {
+  const rule = messages.find(({ content }) => content.includes(MINI_SUBMIT))?.content;
+  return (
+    rule && `echo ${MINI_SUBMIT}${rule.includes(`${MINI_SUBMIT} &&`) ? " && git add -A && git diff --cached" : ""}`
+  );
 }
 
 /** An outside agent's client may send a call back with other spacing. */

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { json } from "node:stream/consumers";
+import { z } from "zod";
 import { responseOf, SERVED_APIS } from "../core/served/index.js";
 import type { Row, Task } from "../core/task.js";
 import { sendError, serveLoopback } from "../system/loopback.js";
@@ -7,6 +8,8 @@ import { playAgent } from "./agent.js";
 import { toEmbeddings } from "./embeddings.js";
 import { playReflector } from "./reflector.js";
 import { type SimReply, SimRequest, toReply } from "./wire.js";
+
+const Fields = z.record(z.string(), z.unknown());
 
 export interface SimServer {
   url: string;
@@ -21,7 +24,7 @@ export function simulate(task: Task): (request: SimRequest) => SimReply {
     byView.get(text) ?? byView.get(longestFirst.find((view) => text.includes(view)) ?? "");
 
   return (request) => {
-    const isAgent = request.messages[0]?.role === "system";
+    const isAgent = ["system", "developer"].includes(request.messages[0]?.role ?? "");
     const asked = request.messages[0]?.content ?? "";
     if (!isAgent && asked.includes("</answer_to_grade>")) return playJudge(task, rowIn(asked), asked);
     const reflection = isAgent ? undefined : playReflector(request);
@@ -50,7 +53,7 @@ export async function startSim(task: Task): Promise<SimServer> {
       return void response.end(JSON.stringify(toEmbeddings(await json(incoming))));
     const api = incoming.url?.startsWith(base) && SERVED_APIS.get(incoming.url.slice(base.length));
     if (!api) return sendError(response, 404, "The simulated model has no such route.");
-    const request = SimRequest.parse(api.asChat(await json(incoming)));
+    const request = SimRequest.parse(api.asChat(api.plain(Fields.parse(await json(incoming)))));
     const [type, body] = responseOf(api, toReply(request, reply(request)), "sim", Boolean(request.stream));
     response.setHeader("content-type", type).end(body);
   });

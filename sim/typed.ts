@@ -1,11 +1,17 @@
 import type { SimRequest } from "./wire.js";
 
-/** How to write a command, when a SWE-agent config offers no function calling and asks for it in the reply's text. */
+/** How to write a command, when a SWE-agent or mini-swe-agent config offers no function calling and asks for it in the reply's text. */
 export function typedFormat({
   messages,
   tools,
 }: SimRequest): ((thought: string, command: string) => string) | undefined {
   const told = messages.map(({ content }) => content).join("\n");
+  if (!tools.length && told.includes("mswea_bash_command")) {
+    const [opening, closing] = told.includes("</mswea_bash_command>")
+      ? ["<mswea_bash_command>", "</mswea_bash_command>"]
+      : ["```mswea_bash_command", "```"];
+    return (thought, command) => `${thought}\n${opening}\n${command}\n${closing}`;
+  }
   if (tools.length || !/^\s*submit(:| - |$)/m.test(told)) return undefined;
   const system = messages[0]?.content ?? "";
   if (system.includes("<function=")) {

@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { execaSync } from "execa";
 import { InputError } from "../core/errors.js";
-import { withEarlierFiles } from "./input.js";
+import { NOT_YET, withEarlierFiles } from "./input.js";
 
 /** Runs `work` with each settings or prompt file as it was at a commit. A file that git does not track is read as it is. */
 export async function atRevision<T>(ref: string, work: () => Promise<T>): Promise<T> {
@@ -21,8 +21,9 @@ export async function atRevision<T>(ref: string, work: () => Promise<T>): Promis
     const inside = relative(root, realPathOf(resolve(path)));
     if (inside.startsWith("../")) return undefined;
     const bytes = git(root, "cat-file", "blob", `${commit}:${inside}`);
-    if (bytes) found++;
-    else if (git(root, "ls-files", "--error-unmatch", "--", inside)) throw new Error("it did not exist then");
+    const isNewer = !bytes && git(root, "ls-files", "--error-unmatch", "--", inside);
+    if (bytes || isNewer) found++;
+    if (isNewer) throw Object.assign(new Error("it did not exist then"), { code: NOT_YET });
     return bytes;
   };
   const result = await withEarlierFiles(read, work).catch((error: unknown) => {

@@ -11,6 +11,9 @@ import { decodeText } from "./decode.js";
 
 const MAX_SETTINGS_BYTES = 16 * 2 ** 20;
 
+/** The code of the error for a file that an earlier commit lacks. */
+export const NOT_YET = "NOT_YET";
+
 const earlierFiles = new AsyncLocalStorage<(path: string) => Buffer | undefined>();
 
 /** While `work` runs, `readText` takes a file from `read` where that has it. */
@@ -41,9 +44,19 @@ export function readText(path: string, decoding?: Decoding): string {
       throw new Error("it is over the limit of 16 MiB");
     bytes = earlier ?? readFileSync(path);
   } catch (error) {
-    throw unreadable(path, error);
+    throw Object.assign(unreadable(path, error), { cause: error });
   }
   return decodeText(bytes, path, decoding).replace(/\r\n?/g, "\n");
+}
+
+/** The same, for a file that need not exist. */
+export function readTextIfAny(path: string): string | undefined {
+  try {
+    return readText(path);
+  } catch (error) {
+    if (["ENOENT", NOT_YET].includes(codeOf((error as Error).cause) ?? "")) return undefined;
+    throw error;
+  }
 }
 
 /** Reads a YAML or JSON file that a person wrote. */

@@ -7,10 +7,10 @@ export interface Loopback {
   close(): Promise<void>;
 }
 
-/** Serves JSON on loopback, by default on a free port. */
+/** Serves JSON on loopback, by default on a free port. A path in its place names a Unix socket. */
 export async function serveLoopback(
   handle: (request: IncomingMessage, response: ServerResponse) => Promise<void>,
-  port = 0,
+  port: number | string = 0,
 ): Promise<Loopback> {
   const server = createServer((request, response) => {
     response.setHeader("content-type", "application/json");
@@ -18,9 +18,12 @@ export async function serveLoopback(
   });
   // A client that reuses a connection just as the server drops it would see a fault.
   server.keepAliveTimeout = 0;
-  await once(server.listen(port, "127.0.0.1"), "listening");
+  await once(
+    server.listen(typeof port === "string" ? { path: port, writableAll: true } : { port, host: "127.0.0.1" }),
+    "listening",
+  );
   return {
-    origin: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    origin: typeof port === "string" ? port : `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     async close() {
       const closed = once(server.close(), "close");
       server.closeAllConnections();
@@ -30,6 +33,7 @@ export async function serveLoopback(
 }
 
 export function sendError(response: ServerResponse, status: number, message: string, code?: string): void {
+  if (response.headersSent) return void response.destroy();
   response
     .writeHead(status)
     .end(JSON.stringify({ type: "error", error: { message, type: "invalid_request_error", code } }));

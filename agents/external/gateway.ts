@@ -1,24 +1,30 @@
 import { randomBytes } from "node:crypto";
-import type { ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import { text } from "node:stream/consumers";
 import { z } from "zod";
-import type { ChatReply } from "../../core/chat.js";
+import type { Api, ChatReply } from "../../core/chat.js";
 import { hash } from "../../core/hash.js";
 import type { ServedApi } from "../../core/served/api.js";
-import { responseOf, SERVED_APIS } from "../../core/served/index.js";
+import { SERVED_APIS } from "../../core/served/index.js";
 import type { Episode } from "../../core/task.js";
 import { sendError, serveLoopback } from "../../system/loopback.js";
 import { callTool } from "../../tools/call.js";
 import type { AgentClock } from "./clock.js";
+import { Delivery } from "./delivery.js";
 import { AgentRequest, type Relay } from "./relay.js";
+import { passedOn, unboundedIn } from "./traffic.js";
 
-/** In the words that clients of each API look for. */
-const OVERFLOW = "Over the maximum context length: the prompt is too long.";
+const ROUTES: Record<Api, string> = {
+  chat: "/v1/chat/completions",
+  responses: "/v1/responses",
+  messages: "/v1/messages",
+};
 
+const Body = z.record(z.string(), z.unknown());
 const Command = z.object({ command: z.string(), timeout_seconds: z.number().positive().max(3600).default(120) });
 
 export interface Gateway {
-  url: string;
+  origin: string;
   token: string;
   /** Aborts when the agent must stop. The reason is an outcome, or a fault of ours. */
   stopped: AbortSignal;
@@ -28,12 +34,28 @@ export interface Gateway {
   close(): Promise<void>;
 }
 
-/** The loopback endpoint through which an outside agent reaches the model, the task's tools and its sandbox. */
-export async function openGateway(relay: Relay, episode: Episode, clock: AgentClock): Promise<Gateway> {
+export interface GatewayOptions extends Pick<Episode, "tools" | "workspace"> {
+  relay: Relay;
+  clock: AgentClock;
+  /** A Unix socket to listen on, in place of loopback. */
+  socket?: string;
+  /** Requests in this API are passed on as they are. Others are translated. */
+  passes?: Api;
+}
+
+/** The endpoint through which an outside agent reaches the model, the task's tools and its sandbox. */
+export async function openGateway({
+  relay,
+  clock,
+  tools,
+  workspace,
+  socket,
+  passes,
+}: GatewayOptions): Promise<Gateway> {
   const token = `pg-${randomBytes(24).toString("hex")}`;
   const stopping = new AbortController();
   /** Replies that the agent has asked for and not received, each with the connection that waits for it. */
-  const owed = new Set<{ name: string; reply: Promise<ChatReply>; response: ServerResponse }>();
+  const owed = new Set<{ name: string; reply: Promise<ChatReply>; delivery: Delivery; matters: boolean }>();
   const running: Promise<unknown>[] = [];
   /** The agent must never take a fault of ours for an answer, so it is stopped first. */
   const ours = <T>(work: Promise<T>): Promise<T> => {
@@ -41,56 +63,60 @@ export async function openGateway(relay: Relay, episode: Episode, clock: AgentCl
     return work;
   };
 
-  const complete = async (api: ServedApi, body: string, response: ServerResponse): Promise<void> => {
-    const request = AgentRequest.parse(api.asChat(JSON.parse(body)));
+  const complete = async (api: ServedApi, incoming: IncomingMessage, response: ServerResponse): Promise<void> => {
+    const body = Body.parse(JSON.parse(await text(incoming)));
+    const isPassed = passes !== undefined && routeOf(incoming) === ROUTES[passes];
+    const unbounded = isPassed && unboundedIn(body);
+    if (unbounded) throw new Error(`promptgrid cannot bound the cost of ${unbounded}. Turn it off in the agent.`);
+    const request = AgentRequest.parse(api.asChat(isPassed ? api.plain(body) : body));
+    const delivery = new Delivery(response, api, Boolean(request.stream));
     const name = hash(request);
     // A client that asks again after its own timeout gets the reply that is already being paid for.
-    const left = [...owed].find((one) => one.name === name && one.response.destroyed);
+    const left = [...owed].find((one) => one.name === name && one.delivery.response.destroyed);
     if (!left && relay.limit) stopping.abort(relay.limit);
     if (stopping.signal.aborted) return;
-    const debt = { name, reply: left?.reply ?? ours(clock.standingStill(relay.chat(request))), response };
+    const own = isPassed ? { api: passes, body, ...passedOn(incoming), tap: delivery.tap } : undefined;
+    // Programs drop their side requests, such as one for a title, when they end.
+    const matters = !isPassed || Boolean(request.tools?.length) || !relay.hasOfferedTools;
+    const debt = { name, delivery, matters, reply: left?.reply ?? ours(clock.standingStill(relay.chat(request, own))) };
     if (left) owed.delete(left);
     owed.add(debt);
     const reply = await debt.reply;
-    if (response.destroyed) return;
-    owed.delete(debt);
     if (reply.finish === "cost_limit") stopping.abort(reply.finish);
-    else if (reply.finish === "overflow") sendError(response, 400, OVERFLOW, "context_length_exceeded");
-    else if (reply.finish === "refused_tools") sendError(response, 400, "The server refused a tool's description.");
-    else {
-      const [type, sent] = responseOf(api, reply, "promptgrid", Boolean(request.stream));
-      response.setHeader("content-type", type).end(sent);
-    }
+    else if (delivery.finish(reply)) owed.delete(debt);
   };
 
   const server = await serveLoopback(async (request, response) => {
     const { authorization, "x-api-key": key } = request.headers;
     if (authorization !== `Bearer ${token}` && key !== token)
       return sendError(response, 401, "Send api_key as a bearer token.");
-    const [body, route] = [await text(request), request.url?.split("?")[0] ?? ""];
+    const route = routeOf(request);
     const api = route.startsWith("/v1/") && SERVED_APIS.get(route.slice("/v1".length));
-    if (api) return complete(api, body, response);
+    if (api) return complete(api, request, response);
+    const body = await text(request);
     if (route.startsWith("/v1/tools/")) {
-      const result = await ours(
-        callTool(episode.tools, { id: "", name: route.slice("/v1/tools/".length), arguments: body }),
-      );
+      const result = await ours(callTool(tools, { id: "", name: route.slice("/v1/tools/".length), arguments: body }));
       return void response.end(JSON.stringify({ output: typeof result === "string" ? result : result.output }));
     }
-    if (route !== "/v1/shell" || !episode.workspace) return sendError(response, 404, `There is nothing at ${route}.`);
+    if (route !== "/v1/shell" || !workspace) return sendError(response, 404, `There is nothing at ${route}.`);
     const { command, timeout_seconds } = Command.parse(JSON.parse(body));
     const { stdout, exitCode, stopped } = await ours(
-      episode.workspace.shell.run(command, { timeoutMs: timeout_seconds * 1000 }),
+      workspace.shell.run(command, { timeoutMs: timeout_seconds * 1000 }),
     );
     response.end(JSON.stringify({ output: stdout.toString(), exit_code: exitCode, stopped: stopped ?? null }));
-  });
+  }, socket);
   return {
-    url: `${server.origin}/v1`,
+    origin: server.origin,
     token,
     stopped: stopping.signal,
-    gaveUp: () => owed.size > 0,
+    gaveUp: () => [...owed].some(({ matters }) => matters),
     async close() {
       await server.close();
       await Promise.all(running);
     },
   };
+}
+
+function routeOf({ url }: IncomingMessage): string {
+  return url?.split("?")[0] ?? "";
 }

@@ -1,3 +1,4 @@
+import { z } from "zod";
 import { InputError } from "../../core/errors.js";
 import { drained, endOf, startProgram, which } from "../../system/process.js";
 import type { ExternalSettings } from "./settings.js";
@@ -7,12 +8,9 @@ const INHERITED =
   /^(PATH|HOME|USER|LANG|LC_\w+|TMPDIR|VIRTUAL_ENV|CONDA_PREFIX|PYENV_\w+|PYTHON\w+|NODE_PATH|LD_LIBRARY_PATH)$/;
 const KEPT_CHARACTERS = 2 ** 20;
 
-export interface Ended {
-  stdout: string;
-  stderr: string;
-  /** Null when it was stopped. */
-  exitCode: number | null;
-}
+/** `exitCode` is null when it was stopped. */
+export const Ended = z.object({ stdout: z.string(), stderr: z.string(), exitCode: z.int().nullable() });
+export type Ended = z.infer<typeof Ended>;
 
 /** Runs the user's program to its end, or until `stop` aborts. Nothing that it started outlives it. */
 export async function runAgent(

@@ -1,11 +1,12 @@
 import { z } from "zod";
 import { roleOf } from "../../core/candidate.js";
-import { type ChatReply, estimateTokens, type Message, tokensOf } from "../../core/chat.js";
+import { type Api, type ChatReply, estimateTokens, type Message, tokensOf, type Verbatim } from "../../core/chat.js";
 import { hash, seedFrom } from "../../core/hash.js";
 import { at, maxBy } from "../../core/lists.js";
 import type { Entry } from "../../core/rollout.js";
 import { fromWire, WireMessage } from "../../core/served/chat.js";
 import type { Stage } from "../../core/topology.js";
+import { limitIn, nameOf, withInstruction } from "./traffic.js";
 
 /** The job sets the model, seed and sampling, so those fields are not read. */
 export const AgentRequest = z.object({
@@ -34,8 +35,11 @@ export type Seeds = "position" | "content";
 export class Relay {
   readonly transcript: Entry[] = [];
   readonly #repeats = new Map<string, number>();
-  /** Conversation prefixes that the transcript already holds. */
+  /** Conversation prefixes, or messages, that the transcript already holds. */
   readonly #recorded = new Set<string>();
+  /** The last reply to a request of the agent's main loop. */
+  last: ChatReply | undefined;
+  hasOfferedTools = false;
   #requests = 0;
   #tokens = 0;
 
@@ -52,14 +56,12 @@ export class Relay {
     return this.#tokens >= limits.tokens * roles ? "token_limit" : undefined;
   }
 
-  async chat({
-    messages: sent,
-    tools,
-    stop,
-    tool_choice,
-    response_format,
-  }: z.infer<typeof AgentRequest>): Promise<ChatReply> {
+  /** With `own`, the request only describes what is sent. */
+  async chat(request: z.infer<typeof AgentRequest>, own?: Omit<Verbatim, "name"> & { api: Api }): Promise<ChatReply> {
+    const { messages: sent, stop, tool_choice, response_format } = request;
+    const tools = request.tools?.map((tool) => tool.function);
     this.#requests++;
+    this.hasOfferedTools ||= Boolean(tools?.length);
     const messages = sent.map(fromWire);
     const first = at(messages, 0);
     const role = this.#roleIn(messages);
@@ -71,15 +73,25 @@ export class Relay {
     const repeat = this.#repeats.get(content) ?? 0;
     this.#repeats.set(content, repeat + 1);
     const place = this.seeds === "content" ? content : messages.length;
-    const reply = await this.stage.chat({
-      messages,
-      tools: tools?.map((tool) => tool.function),
-      seed: seedFrom(this.stage.seed, place, repeat),
-      ...(stop && { sampling: { stop: [stop].flat() } }),
-      extra: { ...(tool_choice && { tool_choice }), ...(response_format && { response_format }) },
-    });
+    const fields = own
+      ? {
+          sampling: { max_tokens: limitIn(own.body) },
+          verbatim: {
+            ...own,
+            name: nameOf({ messages, tools }),
+            body: demonstrations ? withInstruction(own.api, own.body, demonstrations) : own.body,
+          },
+        }
+      : {
+          ...(stop && { sampling: { stop: [stop].flat() } }),
+          extra: { ...(tool_choice && { tool_choice }), ...(response_format && { response_format }) },
+        };
+    const reply = await this.stage.chat({ messages, tools, seed: seedFrom(this.stage.seed, place, repeat), ...fields });
     this.#tokens += tokensOf(reply.usage) ?? estimateTokens([messages, reply.message]);
-    this.#record(role, reply.usage.requests ? [...messages, reply.message] : messages);
+    if (tools?.length || !this.hasOfferedTools) this.last = reply;
+    const conversation = reply.usage.requests ? [...messages, reply.message] : messages;
+    if (own) this.#recordNews(role, conversation);
+    else this.#record(role, conversation);
     return reply;
   }
 
@@ -104,6 +116,22 @@ export class Relay {
       prefix = hash(prefix, essence(message));
       if (!this.#recorded.has(prefix)) this.transcript.push({ ...message, speaker: role, agent_role: role });
       this.#recorded.add(prefix);
+    }
+  }
+
+  /** Programs reword and shorten the start of a conversation as it grows, so here each message is known by itself. */
+  #recordNews(role: string, conversation: readonly Message[]): void {
+    const counts = new Map<string, number>();
+    for (const message of conversation) {
+      const name = hash(
+        role,
+        message.role,
+        message.calls?.map(({ id }) => id) ?? message.call_id ?? message.content.trim(),
+      );
+      counts.set(name, (counts.get(name) ?? 0) + 1);
+      const place = `${name}-${counts.get(name)}`;
+      if (!this.#recorded.has(place)) this.transcript.push({ ...message, speaker: role, agent_role: role });
+      this.#recorded.add(place);
     }
   }
 }

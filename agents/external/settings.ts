@@ -1,18 +1,44 @@
 import { z } from "zod";
+import { Files, WorkspacePath } from "./files.js";
+
+const SECRET = /KEY|TOKEN$|SECRET|PASSWORD|CREDENTIAL/i;
+
+const ComponentName = z
+  .string()
+  .refine(
+    (name) =>
+      /^(role|tool)\/\S+$/.test(name) || (name.startsWith("file/") && WorkspacePath.safeParse(name.slice(5)).success),
+    "name a component role/<role>, tool/<tool>, tool/<tool>/<argument> or file/<path in the workspace>",
+  );
 
 /** An agent that is a program of the user's: an entry under `topologies`, or a file of its own. */
-export const ExternalSettings = z.strictObject({
-  schema: z.literal("promptgrid/agent@1").optional(),
-  command: z.tuple([z.string()], z.string()).describe("The program and its arguments. It starts in this file's folder"),
-  components: z
-    .record(z.string().regex(/^(role|tool)\/\S+$/, "Name a component role/<role> or tool/<tool>"), z.string())
-    .refine((files) => Object.keys(files).some((name) => name.startsWith("role/")), "List at least one role/<role>")
-    .describe("Each text to optimize, and the file that holds its baseline"),
-  workspace: z
-    .enum(["folder", "sandbox"])
-    .default("folder")
-    .describe("folder: a copy of the workspace on this machine. sandbox: commands are sent to the task's sandbox"),
-  pass_env: z.array(z.string()).default([]).describe("Further environment variables that the program may see"),
-  timeout_seconds: z.number().positive().default(3600),
-});
+export const ExternalSettings = z
+  .strictObject({
+    schema: z.literal("promptgrid/agent@1").optional(),
+    command: z
+      .tuple([z.string()], z.string())
+      .describe("The program and its arguments, with paths from this file's folder"),
+    components: z
+      .record(ComponentName, z.string())
+      .default({})
+      .describe("Each text to optimize, and the file that holds its baseline"),
+    files: Files.default({}),
+    workspace: z
+      .enum(["folder", "sandbox", "inside"])
+      .default("folder")
+      .describe(
+        "folder: a copy of the workspace on this machine. sandbox: commands are sent to the task's sandbox. inside: the program itself runs there",
+      ),
+    include: z.array(z.string()).default([]).describe("With inside, further files and folders that the program needs"),
+    pass_env: z.array(z.string()).default([]).describe("Further environment variables that the program may see"),
+    timeout_seconds: z.number().positive().default(3600),
+  })
+  .refine(({ components, files }) => Object.keys({ ...components, ...files }).length > 0, {
+    path: ["components"],
+    message: "list at least one role/<role>, tool/<tool> or file/<path>",
+  })
+  .refine(({ workspace, pass_env }) => workspace !== "inside" || !pass_env.some((name) => SECRET.test(name)), {
+    path: ["pass_env"],
+    message: "a key must not reach the sandbox, and is of no use without a network. Leave it out",
+  });
 export type ExternalSettings = z.infer<typeof ExternalSettings>;

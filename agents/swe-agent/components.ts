@@ -52,7 +52,11 @@ export function refuseText(
   return component.startsWith("role/") ? refuseTemplate(config, text, baselineText) : undefined;
 }
 
-function refuseTemplate({ legacy, toolset }: AgentConfig, text: string, baselineText: string): string | undefined {
+export function refuseTemplate(
+  { legacy, toolset }: { legacy: boolean; toolset: { env: object } },
+  text: string,
+  baselineText: string,
+): string | undefined {
   try {
     const [had, has] = [variablesIn(baselineText, legacy), variablesIn(text, legacy)];
     const lost = had.find((variable) => !has.includes(variable));

@@ -35,6 +35,12 @@ export function readAgentConfig(path: string): AgentConfig {
       throw new InputError(`${path}: the ${spoken} template is not valid: ${messageOf(error)}.`);
     }
   }
+  const { system, instance, strategy = "" } = config.templates;
+  const [slot, told] = [config.legacy ? "issue" : "problem_statement", [system, instance, strategy].join("\n")];
+  if (!variablesIn(told, config.legacy).includes(slot)) {
+    const fix = `Put ${config.legacy ? `{${slot}}` : `{{${slot}}}`} in its instance_template.`;
+    throw new InputError(`${path}: the model would never see the task. ${fix}`);
+  }
   if (!config.demonstrations.length && config.references.some(({ source }) => !source)) {
     config.warnings.push(`${path}: no entry of its demonstrations is by the agent "${config.role}", so none is shown.`);
   }

@@ -1,5 +1,5 @@
 import type { AblationPart } from "../../core/ablation.js";
-import { type Candidate, changedComponents, isToolText, makeCandidate, textOf } from "../../core/candidate.js";
+import { type Candidate, changedComponents, isToolText, kindOf, makeCandidate, textOf } from "../../core/candidate.js";
 import { unique } from "../../core/lists.js";
 import type { Topology } from "../../core/topology.js";
 import type { JobFolder } from "../../system/job-folder.js";
@@ -16,7 +16,7 @@ export function variantsOf(studied: Candidate, topology: Topology, folder: JobFo
   const literal = [...(seed.literal ?? []), ...(studied.literal ?? [])];
   const texts = changedComponents(seed, studied).map((name): Variant => {
     const candidate = makeCandidate({ ...components, [name]: textOf(seed, name) }, team, demonstrations, literal);
-    return { kind: isToolText(name) ? "tool" : "role", name, candidate };
+    return { kind: kindOf(name), name, candidate };
   });
   const shown = unique([...Object.keys(demonstrations), ...Object.keys(seed.demonstrations)])
     .filter((role) => demonstrations[role] !== seed.demonstrations[role])

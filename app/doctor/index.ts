@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { CODING_AGENTS, isCodingAgent } from "../../agents/coding/presets.js";
+import type { SandboxChoice } from "../../agents/external/inside.js";
 import { unique } from "../../core/lists.js";
 import type { OnProgress } from "../../core/progress.js";
 import { noticesTo } from "../../core/progress.js";
@@ -6,7 +8,7 @@ import type { Task } from "../../core/task.js";
 import { suggest } from "../../core/text.js";
 import { validate } from "../../core/validate.js";
 import { cellsOf, type Grid, loadGrid, variantOf } from "../../resolve/grid.js";
-import { SIM } from "../../resolve/models.js";
+import { modelSpecs, SIM } from "../../resolve/models.js";
 import { SetupOptions } from "../../resolve/options.js";
 import { datasetSpec, sandboxOf } from "../../resolve/spec.js";
 import { openTask } from "../../resolve/task.js";
@@ -29,6 +31,7 @@ const Options = z.strictObject({
   sandbox,
   task,
   dataset: z.string().optional(),
+  topology: z.string().optional(),
 });
 export type DoctorOptions = z.input<typeof Options> & { onCheck?(check: Check): void; onProgress?: OnProgress };
 
@@ -66,9 +69,39 @@ export async function doctor({ onCheck, onProgress, ...given }: DoctorOptions = 
   // With no task to go by, assume one that needs everything.
   const anyTask = (test: (task: Task) => unknown): boolean => !opened.length || opened.some(test);
   await checkSandbox(context.sandbox, context.untrusted && anyTask((task) => task.sandboxed), report);
+  await checkAgents(grid, options, context, report);
   const needsTools = anyTask((task) => task.tools.length || !task.identity.metric);
   await checkModels({ grid, options, tasks: opened, needsTools, report, notice });
   return { ok: checks.every((check) => check.status !== "failed"), checks, exclude };
+}
+
+async function checkAgents(
+  grid: Grid,
+  options: z.output<typeof Options>,
+  context: SandboxChoice,
+  report: Report,
+): Promise<void> {
+  const cells = cellsOf(grid);
+  const named = options.topology
+    ? [options.topology]
+    : unique([...Object.keys(grid.topologies), ...cells.map((cell) => cell.topology)]);
+  for (const name of named) {
+    const { base, ...variant } = variantOf(grid, "topologies", name);
+    const subject = `agent ${name}`;
+    if (!isCodingAgent(base)) {
+      if (options.topology)
+        report({ status: "note", subject, text: `it is none of ${CODING_AGENTS.join(", ")}, so it is not tried.` });
+      continue;
+    }
+    const models = options.model
+      ? [options.model]
+      : unique(cells.flatMap((cell) => (cell.topology === name ? cell.model : [])));
+    const { checkCodingAgent } = await import("./agents.js");
+    await attempt(subject, report, () => {
+      const specs = models.map((model) => modelSpecs(grid, { ...options, model }, () => undefined));
+      return checkCodingAgent(name, { ...variant, base }, { ...context, models: specs }, report);
+    });
+  }
 }
 
 /** Built-in tasks are checked only when asked for, since they download their data. */

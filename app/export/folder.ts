@@ -1,12 +1,14 @@
 import { join } from "node:path";
 import { z } from "zod";
-import { Candidate, type Components, changedComponents, makeCandidate } from "../../core/candidate.js";
+import { Candidate, type Components, changedComponents, makeCandidate, pathOf } from "../../core/candidate.js";
 import { InputError } from "../../core/errors.js";
 import { fileName } from "../../core/file-name.js";
 import { Cell, type JobFile, SelectionFile } from "../../core/job.js";
 import { writeJson, writeWhole } from "../../system/files.js";
 import { readText } from "../../system/input.js";
 import { readStored } from "../../system/job-folder.js";
+
+import { filePath } from "./files.js";
 
 export const EXPORT_FILE = "export.json";
 
@@ -24,8 +26,10 @@ export const ExportFile = z.object({
 });
 export type ExportFile = z.infer<typeof ExportFile>;
 
-/** `role/solver` is in `role/solver.txt`, and `tool/bash/command` in `tool/bash/command.txt`. */
+/** `role/solver` is in `role/solver.txt`, and `tool/bash/command` in `tool/bash/command.txt`. A file keeps its own path. */
 function textPath(dir: string, name: string): string {
+  const path = pathOf(name);
+  if (path) return filePath(dir, path);
   return `${join(dir, ...name.split("/").map(fileName))}.txt`;
 }
 

@@ -127,7 +127,7 @@ export class Terminal {
     const { figures } = story;
     const facts = factsOf(story).map(({ name, value, detail }) => {
       const marked = name === "Gain" ? value + markOf(story) : value;
-      return printable(`  ${name.padEnd(12)}${marked.padEnd(26)} ${detail}`.trimEnd());
+      return printable(`  ${name.padEnd(11)} ${marked.padEnd(26)} ${detail}`.trimEnd());
     });
     if (!figures) return [explainUnfinished(story), ...facts];
     const verdict = this.#paint("bold", `Verdict: ${VERDICTS[figures.verdict]}.`);

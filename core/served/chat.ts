@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { ChatReply, Message } from "../chat.js";
-import { PartedText, piecesOf, type ServedApi, type ServerEvent } from "./api.js";
+import { type Fields, PartedText, piecesOf, recordsIn, type ServedApi, type ServerEvent } from "./api.js";
 
 /** A message as an OpenAI client sends it. */
 export const WireMessage = z.object({
@@ -21,7 +21,13 @@ export function fromWire({ role, content, tool_calls, tool_call_id }: z.infer<ty
   };
 }
 
-export const chat: ServedApi = { asChat: (body) => body, whole: toWire, events };
+export const chat: ServedApi = { asChat: (body) => body, plain, whole: toWire, events };
+
+function plain({ tools, messages, ...body }: Fields): Fields {
+  const functions = (list: unknown): Fields[] => recordsIn(list).filter((one) => one.function);
+  const turns = recordsIn(messages).map((turn) => ({ ...turn, tool_calls: functions(turn.tool_calls) }));
+  return { ...body, messages: turns, tools: functions(tools) };
+}
 
 /** A reply as an OpenAI server sends it. */
 export function toWire(reply: ChatReply, model: string): unknown {

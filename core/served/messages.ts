@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { ChatReply } from "../chat.js";
 import { isRecord, parseOrNothing } from "../json.js";
-import { chatCall, PartedText, piecesOf, type ServedApi, type ServerEvent } from "./api.js";
+import { chatCall, type Fields, PartedText, piecesOf, recordsIn, type ServedApi, type ServerEvent } from "./api.js";
 
 const Block = z.discriminatedUnion("type", [
   z.object({ type: z.literal("text"), text: z.string() }),
@@ -27,7 +27,17 @@ const Request = z.looseObject({
 
 const STOP_REASONS: Record<string, string> = { length: "max_tokens", content_filter: "refusal" };
 
-export const messages: ServedApi = { asChat, whole, events };
+export const messages: ServedApi = { asChat, plain, whole, events };
+
+function plain({ tools, messages: turns, ...body }: Fields): Fields {
+  const known = (blocks: unknown): unknown =>
+    typeof blocks === "string" ? blocks : recordsIn(blocks).filter((block) => Block.safeParse(block).success);
+  return {
+    ...body,
+    messages: recordsIn(turns).map(({ role, content }) => ({ role, content: known(content) })),
+    tools: recordsIn(tools).filter((tool) => tool.input_schema),
+  };
+}
 
 function asChat(body: unknown): unknown {
   const {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { ChatReply } from "../chat.js";
-import { chatCall, PartedText, piecesOf, type ServedApi, type ServerEvent } from "./api.js";
+import { chatCall, type Fields, PartedText, piecesOf, recordsIn, type ServedApi, type ServerEvent } from "./api.js";
 
 const unsupported = (what: string): z.ZodType =>
   z.null({ error: `${what} is not supported. Send the whole conversation.` }).optional();
@@ -24,7 +24,22 @@ const Request = z.looseObject({
   conversation: unsupported("conversation"),
 });
 
-export const responses: ServedApi = { asChat, whole, events };
+export const responses: ServedApi = { asChat, plain, whole, events };
+
+function plain({ tools, input, tool_choice: _choice, ...body }: Fields): Fields {
+  // A custom tool takes free text, as Codex's apply_patch does.
+  const asFunction = (item: Fields): Fields =>
+    String(item.type).startsWith("custom_tool_call")
+      ? { ...item, type: String(item.type).replace("custom_tool", "function"), arguments: item.input }
+      : item;
+  const items = recordsIn(input).map(asFunction);
+  const offered = recordsIn(tools).flatMap((tool) => (tool.type === "namespace" ? recordsIn(tool.tools) : [tool]));
+  return {
+    ...body,
+    input: typeof input === "string" ? input : items.filter((item) => Item.safeParse(item).success),
+    tools: offered.filter(({ name }) => name).map((tool) => ({ ...tool, type: "function" })),
+  };
+}
 
 function asChat(body: unknown): unknown {
   const { instructions, input, tools, tool_choice: choice, text, stream, seed } = Request.parse(body);

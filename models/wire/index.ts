@@ -1,5 +1,6 @@
 import type { Api, ChatReply, ChatRequest } from "../../core/chat.js";
 import { hash } from "../../core/hash.js";
+import { at } from "../../core/lists.js";
 import { usageOf } from "../price.js";
 import { apiOf, type ModelSettings } from "../settings.js";
 import { chat, templateSwitch } from "./chat.js";
@@ -10,11 +11,14 @@ import { responses } from "./responses.js";
 
 export const CODECS: Record<Api, Codec> = { chat, responses, messages };
 
+const OUR_SERVERS = /^(sim$|local:)/;
+
 export interface Form extends HistoryForm {
   stream: boolean;
 }
 
 export function toBody(model: ModelSettings, request: ChatRequest, form: Form): Body {
+  if (request.verbatim) return overwritten(model, request, request.verbatim.body);
   const { tools = [], seed, sampling = {} } = request;
   const extra = { ...request.extra, ...model.extra_body };
   const turns = historyOf(request, form);
@@ -29,12 +33,30 @@ export function toBody(model: ModelSettings, request: ChatRequest, form: Form): 
     stream: form.stream,
   };
   // The other two APIs have no seed or template, and no temperature with thinking. Our own servers read them anyway.
-  const isOurs = form.api !== "chat" && /^(sim$|local:)/.test(model.id);
+  const isOurs = form.api !== "chat" && OUR_SERVERS.test(model.id);
   const body = {
     ...(isOurs && { seed, temperature: sampling.temperature, top_p: sampling.top_p }),
     ...CODECS[form.api].write(outgoing),
     ...(isOurs && templateSwitch(sampling.thinking, extra)),
     ...(!tools.length && !extra.tools && { tool_choice: null, parallel_tool_calls: null }),
+  };
+  return Object.fromEntries(Object.entries(body).filter(([, value]) => value != null));
+}
+
+/** A program's own request, with the job's model, seed and limit, and what the model's entry sets. */
+function overwritten(model: ModelSettings, { seed, sampling = {} }: ChatRequest, own: Body): Body {
+  const [api, { max_tokens, thinking, stop: _stop, ...set }] = [apiOf(model), sampling];
+  const { limitFields } = CODECS[api];
+  const body = {
+    ...own,
+    model: model.id,
+    ...((api === "chat" || OUR_SERVERS.test(model.id)) && { seed }),
+    ...(api === "chat" &&
+      Boolean(own.stream) && { stream_options: { ...(own.stream_options as Body), include_usage: true } }),
+    [limitFields.find((field) => own[field]) ?? at(limitFields, -1)]: max_tokens,
+    ...set,
+    ...(!model.provider && templateSwitch(thinking, model.extra_body)),
+    ...model.extra_body,
   };
   return Object.fromEntries(Object.entries(body).filter(([, value]) => value != null));
 }
@@ -50,7 +72,7 @@ export function toReply(model: ModelSettings, request: ChatRequest, said: Said, 
   // Servers invent random IDs, which would make equal conversations differ. Nine characters suit every server.
   const calls = given.map((call, index) => ({
     ...call,
-    id: hash(request.seed, request.messages.length, index).slice(0, 9),
+    id: request.verbatim ? call.id : hash(request.seed, request.messages.length, index).slice(0, 9),
   }));
   const isPlain = !calls.length && items.every((item) => !Object.keys(item).length);
   return {
@@ -59,7 +81,7 @@ export function toReply(model: ModelSettings, request: ChatRequest, said: Said, 
       content: api === "responses" ? untilStop(content, request.sampling?.stop) : content,
       ...(reasoning && { reasoning }),
       ...(calls.length > 0 && { calls }),
-      ...(!isPlain && { native: { api, items, ids: given.map(({ id }) => id) } }),
+      ...(!isPlain && !request.verbatim && { native: { api, items, ids: given.map(({ id }) => id) } }),
     },
     // llama.cpp calls a response "completed" even where the limit cut it off.
     finish: api === "responses" && finish === "stop" && limit && Number(counts?.output) >= limit ? "length" : finish,

@@ -91,11 +91,13 @@ function read(json: unknown): Said | undefined {
     reasoning: ofType("reasoning")
       .map((item) => textIn(item.content) || textIn(item.summary))
       .join(""),
-    calls: ofType("function_call").map((item) => ({
-      id: String(item.call_id ?? ""),
-      name: String(item.name ?? ""),
-      arguments: argumentsText(item.arguments),
-    })),
+    calls: items
+      .filter(({ type }) => type === "function_call" || type === "custom_tool_call")
+      .map((item) => ({
+        id: String(item.call_id ?? ""),
+        name: String(item.name ?? ""),
+        arguments: argumentsText(item.arguments ?? item.input),
+      })),
     finish: status === "incomplete" ? cut : status ? "stop" : undefined,
     items,
     counts: usage

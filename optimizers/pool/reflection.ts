@@ -70,6 +70,7 @@ export async function reflect(
       rules: [
         keep.length ? `\n- Keep these placeholders as they are, and add no others: ${keep.join(" ")}` : "",
         names.some(isToolText) ? "\n- A tool's name, types and behaviour are fixed. Only its words can change." : "",
+        ...names.flatMap((name) => lab.describe(name).purpose ?? []).map((purpose) => `\n- ${purpose}`),
         formatRule(lab),
       ].join(""),
     }),

@@ -8,13 +8,13 @@ export function promptsOf(folder: string): Prompts {
   return (name, values) => fillAsset(`optimizers/${folder}/prompts/${name}.md`, values);
 }
 
-/** The rules that a new text for a role's component obeys. */
+/** The rules that a new text for a role or a file obeys. */
 export function rulesFor(lab: Lab, component: string): string {
   const prompt = promptsOf("shared");
-  const { syntax, keep } = lab.describe(component);
+  const { syntax, keep, purpose } = lab.describe(component);
   const kind = syntax === "placeholders" && !keep.length ? "literal" : syntax;
   return prompt("rules", {
-    syntax: prompt(`syntax-${kind}`, { keep: keep.join(" ") }),
+    syntax: purpose ?? prompt(`syntax-${kind}`, { keep: keep.join(" ") }),
     format: formatRule(lab, "is given to the agent"),
   });
 }

@@ -1,4 +1,4 @@
-import { type Candidate, isToolText, roleOf, type Team } from "../../core/candidate.js";
+import { type Candidate, isToolText, pathOf, roleOf, type Team } from "../../core/candidate.js";
 import type { Lab } from "../../core/lab.js";
 import { at, unique } from "../../core/lists.js";
 import { bullets } from "./prompts.js";
@@ -24,7 +24,8 @@ export function partsOf(lab: Lab): Part[] {
   const names = [...editable, ...Object.keys(components)];
   const parts: Part[] = [];
   for (const role of unique([...team.roles.map(({ name }) => name), ...names.flatMap((name) => roleOf(name) ?? [])])) {
-    const component = names.find((name) => roleOf(name) === role);
+    // An agent without a prompt of its own is instructed by a file.
+    const component = names.find((name) => roleOf(name) === role) ?? (team.roles.length === 1 && names.find(pathOf));
     if (!component) continue;
     const upstream = parts.findLast((part) => team.edges.some(([from, to]) => from === part.role && to === role));
     parts.push({ role, duty: dutyOf(team, role), component, editable: editable.includes(component), upstream });

@@ -1,10 +1,10 @@
 import { hash } from "../../core/hash.js";
 import { lastReply, type Task, type TaskContext } from "../../core/task.js";
-import type { OfferedBundles } from "../../tools/bundles/offer.js";
+import { offerTools } from "../../tools/offered.js";
 import { answerLine } from "./answer.js";
 import { metricName, needsOf, openMetric } from "./metrics/index.js";
 import { type CustomRow, readRows } from "./rows.js";
-import { readTaskSettings, type TaskSettings } from "./settings.js";
+import { readTaskSettings } from "./settings.js";
 import { splitRows } from "./splits.js";
 
 export { TaskFile } from "./task-file.js";
@@ -23,7 +23,9 @@ export async function loadTaskFile(
   const placed = await readRows(settings, needsOf(settings), context.notice);
   const data = splitRows(placed, settings);
   const metric = await openMetric(settings, placed, context);
-  const bundles = await openBundles(settings, context);
+  const offered = settings.tools?.length
+    ? await offerTools(settings.tools, path, { ...context, dir: settings.toolsDir })
+    : undefined;
   const name = metricName(settings);
   // No line can hold an answer of several lines.
   const long = placed.some(({ row }) => row.expected.some((text) => text.includes("\n")));
@@ -41,12 +43,12 @@ export async function loadTaskFile(
     identity: {
       metric: name,
       scorer: hash(SCORER_VERSION, metricSetting, metric.identity, settings.case_sensitive ?? false, answer),
-      ...(bundles && { tools: bundles.identity }),
+      ...(offered && { tools: offered.identity }),
     },
     prompt: settings.prompt,
     contract: settings.contract ?? [rule, metric.form].filter(Boolean).join(" "),
-    tools: bundles?.definitions ?? [],
-    sandboxed: Boolean(bundles) || metric.sandboxed,
+    tools: offered?.definitions ?? [],
+    sandboxed: Boolean(offered) || metric.sandboxed,
     limits: { steps: 25, tokens: 500_000, ...settings.limits },
     teams: settings.teams,
     judged: name === "judge",
@@ -58,11 +60,11 @@ export async function loadTaskFile(
       const wrong = /unsure/i.test(right) ? "pass" : "unsure";
       return { right: { calls: [], reply: say(right) }, wrong: { calls: [], reply: say(wrong) } };
     },
-    check: bundles?.check,
+    check: offered?.check,
     open: async (row, options) => ({
       message: row.input,
       tools: [],
-      ...bundles?.open(options),
+      ...offered?.open(options),
       async answer(conversation) {
         const reply = lastReply(conversation);
         return { text: answer === "line" ? answerLine(reply) : reply.trim() };
@@ -70,15 +72,6 @@ export async function loadTaskFile(
     }),
     score: async (row, { text }, grading) => metric.score(row, text, grading),
     sameAnswer: key && ((a, b) => key(a) === key(b)),
-    close: bundles?.close,
+    close: offered?.close,
   };
-}
-
-async function openBundles(
-  { tools, toolsDir }: TaskSettings,
-  context: TaskContext,
-): Promise<OfferedBundles | undefined> {
-  if (!tools?.length) return undefined;
-  const { offerBundles } = await import("../../tools/bundles/offer.js");
-  return offerBundles(tools, { ...context, dir: toolsDir });
 }

@@ -2,6 +2,7 @@ import { InputError } from "../../core/errors.js";
 import { hash } from "../../core/hash.js";
 import type { Notice } from "../../core/progress.js";
 import type { Row } from "../../core/task.js";
+import { conceal } from "../../sandbox/bubblewrap.js";
 import { columnKey } from "../data/record.js";
 import { readRecords } from "../data/records.js";
 import { isUrl, remoteFile } from "../data/remote.js";
@@ -47,6 +48,7 @@ export async function readRows(settings: TaskSettings, needs: RowNeeds, notice: 
   const rows: PlacedRow[] = [];
   for (const { source, split } of data) {
     const file = isUrl(source) ? await remoteFile(source, notice) : source;
+    conceal(file);
     let empty = true;
     const onGuess = (_encoding: string, words: string): void =>
       notice(`${words}, or name its code page as encoding in ${path}.`);

@@ -31,6 +31,16 @@ const MetricSetting = z.union([
 ]);
 export type MetricSetting = z.infer<typeof MetricSetting>;
 
+const McpServer = z.strictObject({
+  mcp: z
+    .tuple([z.string()], z.string())
+    .describe("The server's program and arguments. It speaks over standard input and output."),
+  include: z
+    .array(z.string())
+    .default([])
+    .describe("Files and folders that it needs, besides those that its command names."),
+});
+
 export const SplitCounts = z.strictObject({
   train: count.optional().describe("Rows that a method learns from. Default: those left over."),
   validation: count.optional().describe("Rows that choose the winner. Default: a quarter, at most 50."),
@@ -77,7 +87,9 @@ const fields = {
     .enum(["line", "reply"])
     .describe("What is scored: the reply's `Answer:` line, or all of it. Default: as suits the metric."),
   contract: z.string().describe("The final-answer rule, which no method may edit. Default: as suits the metric."),
-  tools: z.array(z.string()).describe("Folders of tool bundles that the agent may call, in the sandbox."),
+  tools: z
+    .array(z.union([z.string(), McpServer]))
+    .describe("Folders of tool bundles, and MCP servers, that the agent may call. They run in the sandbox."),
   teams: z.string().min(1).describe("A team file with this task's roles. Default: general roles."),
   limits: z
     .strictObject({

@@ -3,12 +3,13 @@ import { resolve } from "node:path";
 import { hash } from "../../core/hash.js";
 import type { TaskContext } from "../../core/task.js";
 import { clipMiddle } from "../../core/text.js";
-import type { Tool, ToolDefinition } from "../../core/tool.js";
+import type { ToolDefinition } from "../../core/tool.js";
 import type { Mount, Shell } from "../../core/workspace.js";
 import { chooseSandbox } from "../../sandbox/choose.js";
 import { findPython } from "../../sandbox/python.js";
 import { startShell } from "../../sandbox/shell.js";
 import { makeScratch, removeScratch } from "../../system/scratch.js";
+import type { OfferedTools } from "../offered.js";
 import { readBundle } from "./bundle.js";
 import type { Command } from "./command.js";
 import { Installer } from "./installer.js";
@@ -23,22 +24,12 @@ const CALL_SECONDS = 30;
 const INSTALL_SECONDS = 300;
 const SHOWN_CHARACTERS = 20_000;
 
-export interface OfferedBundles {
-  definitions: ToolDefinition[];
-  identity: Record<string, unknown>;
-  /** Installs the tools, so that a broken bundle is found before money is spent. */
-  check(): Promise<void>;
-  /** One episode's tools. Their sandbox starts at the first call, in `/work`, which is empty unless it is mounted. */
-  open(options?: { mounts?: Mount[] }): { tools: Tool[]; close(): Promise<void> };
-  close(): Promise<void>;
-}
-
 /** Makes bundles into a task's tools. A path is relative to `context.dir`, or names a bundle that ships. */
 export async function offerBundles(
   paths: string[],
   context: TaskContext,
   env: Record<string, unknown> = {},
-): Promise<OfferedBundles> {
+): Promise<Required<OfferedTools>> {
   const sources = paths.map((path) => {
     const own = resolve(context.dir, path);
     return readBundle(existsSync(own) ? own : (shippedBundle(path) ?? own));

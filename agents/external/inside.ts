@@ -1,0 +1,87 @@
+// An agent's program in the task's own sandbox. It has no network, and reaches its gateway through a socket.
+
+import { randomUUID } from "node:crypto";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { join as commandLine } from "shlex";
+import { Outage } from "../../core/errors.js";
+import { parseOrNothing } from "../../core/json.js";
+import type { Episode, TaskContext } from "../../core/task.js";
+import type { Stage } from "../../core/topology.js";
+import type { Mount, Workspace } from "../../core/workspace.js";
+import { chooseSandbox } from "../../sandbox/choose.js";
+import { distinctMounts, NODE } from "../../sandbox/installed.js";
+import { startShell } from "../../sandbox/shell.js";
+import { assetPath } from "../../system/assets.js";
+import { makeScratch, removeScratch } from "../../system/scratch.js";
+import type { Launching } from "./launcher.js";
+import { Ended } from "./program.js";
+
+const GATEWAY = "/.promptgrid/gateway";
+const LAUNCHER = "/.promptgrid/launcher.cjs";
+/** Programs that are mounted here come last on the agent's PATH. */
+export const HELPERS = "/.promptgrid/bin";
+const EMPTY_WORKSPACE = "/work";
+const LIMITS = { timeoutMs: 2 ** 31 - 1, maxBytes: 2 ** 24 };
+
+export type SandboxChoice = Pick<TaskContext, "sandbox" | "untrusted">;
+
+export interface Inside {
+  episode: Episode;
+  /** The task's own, or an empty one. */
+  workspace: Workspace;
+  /** Where the gateway must listen, and what stands for its address in a launch. */
+  socket: string;
+  origin: string;
+  run(launch: Omit<Launching, "socket" | "origin">, stop: AbortSignal): Promise<Ended>;
+}
+
+/** Opens the row with a program's `mounts` in its sandbox. */
+export async function withInside<T>(
+  stage: Stage,
+  { mounts: own, ...choice }: SandboxChoice & { mounts: Mount[] },
+  work: (inside: Inside) => Promise<T>,
+): Promise<T> {
+  // A socket's path has room for about a hundred bytes, which a user's TMPDIR may use up.
+  const scratch = makeScratch("/tmp");
+  const [sockets, empty] = [join(scratch, "gateway"), join(scratch, "empty")];
+  for (const folder of [sockets, empty]) mkdirSync(folder, { mode: 0o755 });
+  const mounts = distinctMounts([
+    NODE,
+    { source: assetPath("dist/launcher.cjs"), target: LAUNCHER, mode: "read" },
+    { source: sockets, target: GATEWAY, mode: "read" },
+    ...own,
+  ]);
+  let started: Workspace | undefined;
+  try {
+    const episode = await stage.open({ relayed: true, mounts });
+    if (!episode.workspace) {
+      const all: Mount[] = [...mounts, { source: empty, target: EMPTY_WORKSPACE, mode: "scratch" }];
+      const shell = await startShell(await chooseSandbox(choice), { cwd: EMPTY_WORKSPACE, mounts: all });
+      started = { root: EMPTY_WORKSPACE, shell };
+    }
+    const workspace = episode.workspace ?? (started as Workspace);
+    const origin = `http://${randomUUID()}`;
+    const run: Inside["run"] = (launch, stop) => runIn(workspace, { ...launch, origin }, stop);
+    return await work({ episode, workspace, socket: join(sockets, "s"), origin, run });
+  } finally {
+    await started?.shell.close();
+    await removeScratch(scratch);
+  }
+}
+
+async function runIn({ shell }: Workspace, launch: Omit<Launching, "socket">, signal: AbortSignal): Promise<Ended> {
+  const given = { ...launch, socket: shell.path(`${GATEWAY}/s`), command: launch.command.map(shell.path) };
+  const { stdout, stderr, stopped } = await shell.exec(
+    `PATH=$PATH:${HELPERS} ${commandLine([NODE.target, LAUNCHER].map(shell.path))}`,
+    {
+      ...LIMITS,
+      stdin: JSON.stringify(given),
+      signal,
+    },
+  );
+  if (stopped) return { stdout: "", stderr: "", exitCode: null };
+  const ended = Ended.safeParse(parseOrNothing(stdout.toString())).data;
+  if (ended) return ended;
+  throw new Outage(`This machine's Node, which starts the agent, failed in the sandbox. ${stderr.trim().slice(-1000)}`);
+}
