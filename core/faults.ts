@@ -58,6 +58,7 @@ function describe(issue: Issue, value: unknown): string {
   const shown = head(JSON.stringify(value, (_key, item) => (typeof item === "bigint" ? String(item) : item)) ?? "", 60);
   if (issue.code === "invalid_value")
     return `${shown} is not allowed. ${nearest(String(value), issue.values.map(String))}`;
+  if (issue.code === "invalid_key") return issue.issues[0]?.message ?? issue.message;
   if (issue.code === "invalid_format" && issue.format === "url") {
     return `${shown} is not a URL. Write it as http://localhost:8000/v1 is written.`;
   }

@@ -86,7 +86,10 @@ export const DEFINITION_SHAPES = {
     ...named,
     components: z
       .record(z.string(), z.string())
-      .refine((texts) => Object.keys(texts).some((name) => name.startsWith("role/")), "List at least one role/<role>"),
+      .refine(
+        (texts) => Object.keys(texts).some((name) => /^(role|tool|file)\//.test(name)),
+        "List at least one role/<role>, tool/<tool> or file/<path>",
+      ),
     run: code,
   }),
 };

@@ -51,7 +51,7 @@ export async function startSim(task: Task): Promise<SimServer> {
   const server = await serveLoopback(async (incoming, response) => {
     if (incoming.url === `${base}/embeddings`)
       return void response.end(JSON.stringify(toEmbeddings(await json(incoming))));
-    const api = incoming.url?.startsWith(base) && SERVED_APIS.get(incoming.url.slice(base.length));
+    const api = incoming.url?.startsWith(base) && SERVED_APIS.get(incoming.url.slice(base.length).replace(/\?.*/, ""));
     if (!api) return sendError(response, 404, "The simulated model has no such route.");
     const request = SimRequest.parse(api.asChat(api.plain(Fields.parse(await json(incoming)))));
     const [type, body] = responseOf(api, toReply(request, reply(request)), "sim", Boolean(request.stream));

@@ -16,6 +16,11 @@ import { type MiniConfig, SUBMIT } from "./config.js";
 export const ROLE = "agent";
 export const SYSTEM = `role/${ROLE}`;
 export const INSTANCE = `role/${ROLE}/instance`;
+/** Python's Jinja also escapes what is not ASCII, and what is special in HTML. */
+const PYTHON_TOJSON = [
+  "| tojson(ensure_ascii=true)",
+  ...[..."<>&'"].map((mark) => `| replace("${mark}", "\\\\u00${mark.charCodeAt(0).toString(16)}")`),
+].join(" ");
 const MAX_OUTPUT_BYTES = 2 ** 24;
 
 const BASH: FunctionSchema = {
@@ -158,7 +163,11 @@ export class MiniAgent {
       cwd: this.episode.workspace.root,
     };
     const task = this.episode.variables?.problem_statement;
-    return fill(template, { ...agent, ...environment, ...platform, ...progress, task, ...more }, false);
+    return fill(
+      template.replace(/\| *tojson\b(?!\()/g, PYTHON_TOJSON),
+      { ...agent, ...environment, ...platform, ...progress, task, ...more },
+      false,
+    );
   }
 
   #add(message: Message, isKept = true): void {

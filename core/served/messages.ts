@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { ChatReply } from "../chat.js";
+import { hash } from "../hash.js";
 import { isRecord, parseOrNothing } from "../json.js";
 import { chatCall, type Fields, PartedText, piecesOf, recordsIn, type ServedApi, type ServerEvent } from "./api.js";
 
@@ -82,7 +83,8 @@ function whole({ message, finish, usage }: ChatReply, model: string): { content:
     return { type: "tool_use", id, name, input: isRecord(input) ? input : {} };
   });
   return {
-    id: "msg_promptgrid",
+    // Claude Code joins the replies that share an ID.
+    id: `msg_${hash(message, usage)}`,
     type: "message",
     role: "assistant",
     model,

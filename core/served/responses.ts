@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { ChatReply } from "../chat.js";
+import { hash } from "../hash.js";
 import { chatCall, type Fields, PartedText, piecesOf, recordsIn, type ServedApi, type ServerEvent } from "./api.js";
 
 const unsupported = (what: string): z.ZodType =>
@@ -73,7 +74,13 @@ function whole(
   model: string,
 ): { status: string; output: ServerEvent[] } & ServerEvent {
   const text = { type: "output_text", text: message.content, annotations: [] };
-  const said = { type: "message", id: "msg_promptgrid", status: "completed", role: "assistant", content: [text] };
+  const said = {
+    type: "message",
+    id: `msg_${hash(message, usage)}`,
+    status: "completed",
+    role: "assistant",
+    content: [text],
+  };
   const calls = (message.calls ?? []).map(({ id, ...call }) => ({
     type: "function_call",
     id: `fc_${id}`,

@@ -31,7 +31,10 @@ export async function scriptedModel(script: Script) {
     const reply = await script(body, response, request);
     if (reply === undefined) return;
     const api = SERVED_APIS.get(request.url?.replace(/^.*\/v1|\?.*/g, "") ?? "") ?? chat;
-    const said = toReply(SimRequest.parse(api.asChat(body)), typeof reply === "string" ? { content: reply } : reply);
+    const said = toReply(
+      SimRequest.parse(api.asChat(api.plain(body))),
+      typeof reply === "string" ? { content: reply } : reply,
+    );
     const [type, text] = responseOf(api, said, "sim", Boolean(body.stream));
     response.setHeader("content-type", type).end(text);
   });
