@@ -24,6 +24,7 @@ export { type GradedRow, type GradeOptions, type GradeResult, type GradeSummary,
 export { type GridResult, type RunGridOptions, runGrid } from "./app/grid/index.js";
 export { type GridJob, type GridSelection, gridStatus, type JobStatus, listGrid } from "./app/grid/jobs.js";
 export { type InitOptions, type InitResult, init } from "./app/init/index.js";
+export { type MineOptions, type MineResult, mine } from "./app/mine/index.js";
 export { type OptimizeOptions, type OptimizeResult, optimize } from "./app/optimize.js";
 export type { PhaseCounts, Plan } from "./app/plan.js";
 export { type QueryOptions, type QueryRow, query } from "./app/query.js";

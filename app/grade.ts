@@ -121,7 +121,7 @@ interface Batch {
 
 async function gradeRow({ task, patches, outDir }: Batch, row: SweRow): Promise<GradedRow> {
   const patch = patches.get(row.id) ?? "";
-  const verdict = patch.trim() ? await task.grader.grade(row, patch) : undefined;
+  const verdict = patch.trim() ? await task.grader.gradeIfReadable(row, patch) : undefined;
   writeEvalLogs(outDir, row.id, patch, verdict);
   return {
     schema: "promptgrid/grade-result@1",

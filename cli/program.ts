@@ -9,6 +9,7 @@ import { exportCommand } from "./commands/export.js";
 import { gradeCommand } from "./commands/grade.js";
 import { gridCommand } from "./commands/grid.js";
 import { initCommand } from "./commands/init.js";
+import { mineCommand } from "./commands/mine.js";
 import { optimizeCommand } from "./commands/optimize.js";
 import { queryCommand } from "./commands/query.js";
 import { reportCommand } from "./commands/report.js";
@@ -22,6 +23,7 @@ import { workerCommand } from "./commands/worker.js";
 const commands = [
   demoCommand,
   initCommand,
+  mineCommand,
   doctorCommand,
   optimizeCommand,
   compareCommand,

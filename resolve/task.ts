@@ -1,11 +1,14 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { z } from "zod";
 import { InputError } from "../core/errors.js";
 import { Grade } from "../core/rollout.js";
 import { lastReply, type Task, type TaskContext } from "../core/task.js";
 import { suggest } from "../core/text.js";
 import { validate } from "../core/validate.js";
+import { readYaml } from "../system/input.js";
 import { tasks } from "../tasks/registry.js";
+import { REPO_TASK } from "../tasks/repo/task-file.js";
 import { loadDefinition } from "./choice.js";
 import type { TaskDefinition, TaskRow } from "./define.js";
 import type { SetupSpec } from "./spec.js";
@@ -28,6 +31,8 @@ export async function openTask(
     const known = [...Object.keys(tasks), ...Object.keys(grid.datasets)];
     throw new InputError(`There is no dataset or task file "${base}". ${suggest(base, known)}`);
   }
+  if (readYaml(path, z.looseObject({ schema: z.unknown().optional() })).schema === REPO_TASK)
+    return (await import("../tasks/repo/index.js")).loadRepoTask(path, settings, { ...context, dir });
   const { loadTaskFile } = await import("../tasks/custom/index.js");
   return loadTaskFile(path, settings, { ...context, dir });
 }

@@ -13,8 +13,11 @@ export const noSandbox: Sandbox = {
     mkdirSync(home);
     const moved: Record<string, string> = { "/root": home };
     for (const [index, { source, target, mode }] of spec.mounts.entries()) {
-      // A mount inside another only guards a part of it, which cannot be done here.
-      if (spec.mounts.some((outer) => target.startsWith(`${outer.target}/`))) continue;
+      const outer = spec.mounts.find((other) => target.startsWith(`${other.target}/`));
+      if (outer?.mode === "scratch" && mode === "scratch")
+        await copyTree(source, join(moved[outer.target] ?? "", target.slice(outer.target.length), ".."));
+      // Any other mount inside another only guards a part of it, which cannot be done here.
+      if (outer) continue;
       moved[target] = mode === "scratch" ? join(scratch, `mount${index}`) : source;
       if (mode === "scratch") await copyTree(source, moved[target]);
     }

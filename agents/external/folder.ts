@@ -23,7 +23,10 @@ export function withFolder<T>({ shell }: Workspace, name: string, work: (path: s
 
       const result = await work(path);
       const { stdout: stdin } = succeeded(await runProgram(["tar", "-cf", "-", "--exclude=./.git", "-C", path, "."]));
-      const replace = "find . -mindepth 1 -maxdepth 1 ! -name .git -exec rm -rf {} + && tar -xmf - --no-same-owner";
+      // Installed packages may be mounted there, and a mount cannot be removed.
+      const clear =
+        "find . -mindepth 1 \\( -path ./.git -o -name node_modules \\) -prune -o ! -type d -exec rm -f {} +";
+      const replace = `${clear} && tar -xmf - --no-same-owner --exclude=node_modules`;
       succeeded(await shell.exec(replace, { ...LIMITS, stdin }));
       return result;
     } finally {

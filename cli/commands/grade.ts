@@ -5,7 +5,7 @@ import { describeResolutions } from "../print/resolutions.js";
 
 export const gradeCommand = new Command("grade")
   .description("grade SWE-bench predictions with the real tests")
-  .requiredOption("--dataset <name>", "swe, swe-mini, or a name from the grid")
+  .requiredOption("--dataset <name>", "swe, swe-mini, a task that `mine` wrote, or a name from the grid")
   .requiredOption("--predictions <file|gold>", "patches in any official shape, or gold for each row's own fix")
   .option("--exclude <ids...>", "leave out rows that can never run", list)
   .option("--concurrency <n>", "rows at once (default: the grid's 8)", whole(1))

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { fileName } from "../../core/file-name.js";
 import type { Mount } from "../../core/workspace.js";
 import { makeWhole, sha256Of } from "../../system/files.js";
-import { outputOf, succeeds, which } from "../../system/process.js";
+import { outputOf, runProgram, succeeds, which } from "../../system/process.js";
 import { copyTree, makeScratch, removeScratch } from "../../system/scratch.js";
 import type { Sandbox } from "../sandbox.js";
 import { ARCHITECTURE, cleanVariables, type ImageRuntime, launcherEnv } from "./runtime.js";
@@ -99,8 +99,13 @@ export function findApptainer(sifDir: string): ImageRuntime | undefined {
       const sif = join(sifDir, `${fileName(label)}.sif`);
       const own = existsSync(sif);
       if (!own) await pull(program, name, sif, signal);
+      const asked = [program, "--quiet", "exec", ...ISOLATION, sif, "/usr/bin/env", "-0"];
+      const variables = (await runProgram(asked, { env: launcherEnv(OWN_VARIABLES) })).stdout.toString().split("\0");
       return {
         name,
+        env: variables.filter((line) =>
+          /^(?!APPTAINER|SINGULARITY|(HOME|PWD|PS1|PROMPT_COMMAND|LANG|USER|SHLVL|_)=)\w+=/.test(line),
+        ),
         digest: `sha256:${await sha256Of(sif)}`,
         handle: handleOf(sif),
         bytes: own ? 0 : statSync(sif).size,

@@ -68,7 +68,13 @@ export async function findEngine(
   async function inspect(name: string): Promise<Image | undefined> {
     const [found] = JSON.parse((await ask("image", "inspect", name)) ?? "[]");
     return (
-      found && { name, digest: found.RepoDigests?.[0]?.split("@")[1] ?? found.Id, handle: found.Id, bytes: found.Size }
+      found && {
+        name,
+        digest: found.RepoDigests?.[0]?.split("@")[1] ?? found.Id,
+        handle: found.Id,
+        bytes: found.Size,
+        env: found.Config?.Env ?? undefined,
+      }
     );
   }
 

@@ -11,6 +11,8 @@ export const Image = z.object({
   bytes: z.number(),
   /** The size of each layer, where images share them on disk. */
   layers: z.record(z.string(), z.number()).optional(),
+  /** The variables that it sets, each as NAME=value. */
+  env: z.array(z.string()).optional(),
 });
 export type Image = z.infer<typeof Image>;
 

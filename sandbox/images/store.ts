@@ -32,6 +32,8 @@ export interface Wanted extends ImageRequest {
 export interface Leased {
   digest: string;
   folder: string;
+  /** Those that the image sets. */
+  variables: Record<string, string>;
   sandbox: Sandbox;
   release(): void;
 }
@@ -60,7 +62,8 @@ export class ImageStore {
     try {
       const image = await this.#ensure(wanted, folder);
       this.#expected.delete(folder);
-      return { digest: image.digest, folder, sandbox: this.runtime.sandbox(image, folder), release };
+      const variables = Object.fromEntries((image.env ?? []).map((line) => line.split(/=(.*)/s)));
+      return { digest: image.digest, folder, variables, sandbox: this.runtime.sandbox(image, folder), release };
     } catch (error) {
       release();
       throw error;

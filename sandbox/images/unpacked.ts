@@ -27,10 +27,13 @@ export async function findUnpacked(complain: (why: string) => void): Promise<Ima
       await outputOf([...copy, `docker://${name}`, `oci:${layout}:image`], { signal, env });
       await outputOf(["umoci", "raw", "unpack", "--rootless", "--image", `${layout}:image`, rootfs], { signal });
       const { digest } = JSON.parse(readFileSync(join(layout, "index.json"), "utf8")).manifests[0];
+      const blob = (id: string): { config: { digest: string; Env?: string[] } } =>
+        JSON.parse(readFileSync(join(layout, "blobs", ...id.split(":")), "utf8"));
+      const variables = blob(blob(digest).config.digest).config?.Env;
       await removeScratch(layout);
       // An unreadable folder makes du fail after it has printed the rest.
       const { stdout } = await runProgram(["du", "-sk", rootfs]);
-      return { name, digest, handle: "rootfs", bytes: Number.parseInt(stdout.toString(), 10) * 1024 };
+      return { name, digest, handle: "rootfs", env: variables, bytes: Number.parseInt(stdout.toString(), 10) * 1024 };
     },
     has: async ({ handle }, folder) => existsSync(join(folder, handle)),
     sandbox: ({ handle }, folder) => over(join(folder, handle)),

@@ -8,17 +8,21 @@ import { localBackend } from "./backends/local.js";
 import { readRows, toRow } from "./rows.js";
 import { SWE_MINI_SETTINGS, SWE_SETTINGS } from "./settings.js";
 import { locateRows } from "./source.js";
-import { shippedSplits } from "./splits.js";
+import { splitsFor } from "./splits.js";
 import { makeSweTask, type SweTask } from "./task.js";
 
 /** SWE-bench, from the hub or a file of its rows. */
 export async function loadSwe(given: Record<string, unknown>, context: TaskContext): Promise<SweTask> {
   const settings = readSettings("swe", SWE_SETTINGS, given, context);
   const { path, ...origin } = await locateRows(settings, context.notice);
-  const { rows, setupCommits } = await readRows(path);
-  const backend = await chooseBackend(settings, context, setupCommits);
+  const { rows: all, notes } = await readRows(path);
+  // Many of SWE-smith's bugs have no issue, and an agent would be paid to guess.
+  const rows = all.filter((row) => !row.planted || row.problem_statement.trim());
+  if (rows.length < all.length)
+    context.notice(`${all.length - rows.length} rows have no issue text, and are left out.`);
+  const backend = await chooseBackend(settings, context, notes);
   for (const answers of [path, settings.repo_cache]) if (answers) conceal(answers);
-  return makeSweTask({ name: "swe", rows, backend, settings, ...origin, ...shippedSplits(rows) });
+  return makeSweTask({ name: "swe", rows, backend, settings, ...origin, ...splitsFor(rows, notes, settings) });
 }
 
 /** Small instances in the same format, which need only git and python3. */

@@ -2,6 +2,10 @@ import { z } from "zod";
 import { InputError } from "../../core/errors.js";
 import { validate } from "../../core/validate.js";
 
+import { Recipe } from "./grading/recipes.js";
+import { KitChoice } from "./kits/kit.js";
+import { inSweBenchForm } from "./sets.js";
+
 function parseJson(value: unknown): unknown {
   try {
     return typeof value === "string" ? JSON.parse(value) : value;
@@ -39,30 +43,42 @@ const Fields = z.object({
   eval_script: optionalText,
   log_parser: optionalText,
   eval_type: optionalText.pipe(z.literal("pass_and_fail", "only pass_and_fail rows can be graded").optional()),
+  /** For the sets whose rows say how they are tested. */
+  recipe: Recipe.optional(),
+  /** For SWE-smith, the patch that breaks the image's code, and the test files that the agent does not get. */
+  planted: z.object({ bug: z.string(), hidden: z.array(z.string()) }).optional(),
+  /** For mined rows. `inline_tests` are test modules that stand at the end of a source file, by its path. */
+  test_kit: KitChoice.optional(),
+  inline_tests: z.record(z.string(), z.string()).optional(),
 });
 
 /** A SWE-bench instance, in the old layout or the new. */
 export type SweRow = z.output<typeof Fields> & { id: string };
 
 export function toRow(cells: unknown, place: string): SweRow {
-  const fields = validate(Fields, cells, place);
+  const fields = validate(Fields, inSweBenchForm(cells, place), place);
   return { id: fields.instance_id, ...fields };
 }
 
-const Setup = z.object({ environment_setup_commit: optionalText.pipe(Fields.shape.base_commit.optional()) });
+const Notes = z.object({
+  environment_setup_commit: Fields.shape.base_commit.optional().catch(undefined),
+  created_at: z.coerce.date().optional().catch(undefined),
+  /** What a mined row's tests need, and its text does not say. */
+  unspecified: z.array(z.string()).optional().catch(undefined),
+});
+export type RowNotes = ReadonlyMap<string, z.infer<typeof Notes>>;
 
-/** A job's identity holds a hash of each row, so a field that only a build reads is kept beside the rows. */
-export async function readRows(path: string): Promise<{ rows: SweRow[]; setupCommits: Map<string, string> }> {
+/** A job's identity holds a hash of each row, so the fields that decide no grade are kept beside the rows. */
+export async function readRows(path: string): Promise<{ rows: SweRow[]; notes: RowNotes }> {
   const { readRecords } = await import("../data/records.js");
   const rows = new Map<string, SweRow>();
-  const setupCommits = new Map<string, string>();
+  const notes = new Map<string, z.infer<typeof Notes>>();
   for await (const { cells, place } of readRecords(path)) {
     const row = toRow(cells, place);
     if (rows.has(row.id)) throw new InputError(`${place}: ${row.id} is there twice. Keep one.`);
     rows.set(row.id, row);
-    const commit = Setup.safeParse(cells).data?.environment_setup_commit;
-    if (commit) setupCommits.set(row.id, commit);
+    notes.set(row.id, Notes.parse(cells));
   }
   if (!rows.size) throw new InputError(`${path} holds no rows.`);
-  return { rows: [...rows.values()], setupCommits };
+  return { rows: [...rows.values()], notes };
 }

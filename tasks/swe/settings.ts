@@ -52,12 +52,17 @@ export const SWE_MINI_SETTINGS = {
   eval: location(z.enum(["local", "none"]).optional(), { value: "back end", help: "local, or none" }),
 };
 
+export const REPO_SETTINGS = { data: COMMON_SETTINGS.data, ...SHARED };
+
 export const SWE_SETTINGS = {
   data: COMMON_SETTINGS.data,
-  subset: measured(z.preprocess(subsetName, z.enum(["verified", "lite", "full", "full-v5"])).default("verified"), {
-    value: "name",
-    help: "verified (default), lite, full or full-v5",
-  }),
+  subset: measured(
+    z.preprocess(subsetName, z.enum(["verified", "lite", "full", "full-v5", "multilingual"])).default("verified"),
+    {
+      value: "name",
+      help: "verified (default), lite, full, full-v5 or multilingual",
+    },
+  ),
   revision: measured(z.string().optional()),
   ...SHARED,
   eval: location(z.enum(EVALS).optional(), {

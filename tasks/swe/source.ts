@@ -9,6 +9,7 @@ const SETS = {
   full: { repo: "princeton-nlp/SWE-bench", revision: "e48e2bd1e9fecd5bbd641e9414ac59da9f2e69f6" },
   // The same rows in version 5's layout, with its corrections. `full` keeps its rows for the jobs that use them.
   "full-v5": { repo: "SWE-bench/SWE-bench", revision: "main" },
+  multilingual: { repo: "SWE-bench/SWE-bench_Multilingual", revision: "main" },
 };
 
 /** The file that holds the rows, and the names by which results and the official harness know it. */

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { InputError } from "../../core/errors.js";
+import { hash } from "../../core/hash.js";
 import { unique } from "../../core/lists.js";
 import type { Row, Splits } from "../../core/task.js";
 import { suggest } from "../../core/text.js";
@@ -7,11 +8,44 @@ import { readAsset } from "../../system/assets.js";
 import { readYaml } from "../../system/input.js";
 import { sampleSplits } from "../shared/split-counts.js";
 import { ONLINE_TESTS } from "./network.js";
-import type { SweRow } from "./rows.js";
+import type { RowNotes, SweRow } from "./rows.js";
 import type { SharedSettings } from "./settings.js";
 
 const Ids = z.array(z.string());
 const SplitsFile = z.looseObject({ train: Ids.optional(), validation: Ids.optional(), test: Ids.optional() });
+
+/** The fewest rows that are dealt into splits. Fewer are all for testing. */
+const FEWEST_DEALT = 5;
+
+/** The shipped lists or, for rows that are in none of them, splits by date. */
+export function splitsFor(
+  rows: readonly SweRow[],
+  notes: RowNotes,
+  { splits, repo }: SharedSettings,
+): ReturnType<typeof shippedSplits> {
+  const shipped = shippedSplits(rows);
+  const own = rows.filter((row) => !repo || repo.includes(row.repo));
+  if (splits || own.length < FEWEST_DEALT || Object.values(shipped.splits).flat().length) return shipped;
+  const dated = own.map(({ id }) => ({ id, time: notes.get(id)?.created_at?.getTime() ?? 0 }));
+  const how = dated.every(({ time }) => time) ? "by date, with the newest as test" : "at random";
+  const dealt = dealByDate(how === "at random" ? dated.map(({ id }) => ({ id, time: 0 })) : dated);
+  return {
+    splits: dealt,
+    warnings: [
+      `These rows are in no standard split, so they are dealt ${how}. Give your own with --splits, or run --split all.`,
+    ],
+  };
+}
+
+/** The newest two fifths are for testing, at most 300, and the quarter before them for validation, at most 50. */
+export function dealByDate(
+  rows: readonly { id: string; time: number }[],
+): Record<"train" | "validation" | "test", string[]> {
+  const ids = rows.toSorted((a, b) => b.time - a.time || (hash(a.id) < hash(b.id) ? -1 : 1)).map(({ id }) => id);
+  const test = Math.min(300, Math.max(1, Math.round(ids.length * 0.4)));
+  const held = test + Math.min(50, Math.round(ids.length / 4));
+  return { train: ids.slice(held), validation: ids.slice(test, held), test: ids.slice(0, test) };
+}
 
 /** The shipped lists, less the IDs that these rows lack. */
 export function shippedSplits(rows: readonly Row[]): { splits: Splits; warnings: string[] } {
@@ -27,7 +61,7 @@ export function shippedSplits(rows: readonly Row[]): { splits: Splits; warnings:
 }
 
 /** Every list of IDs in the file is a split. `ids` stands for `test`, as in the shipped list. */
-function readSplits(path: string, rows: readonly Row[]): Splits {
+export function readSplits(path: string, rows: readonly Row[]): Splits {
   const lists = Object.entries(readYaml(path, SplitsFile)).filter(([, value]) => Ids.safeParse(value).success);
   const splits = Object.fromEntries(lists.map(([name, ids]) => [name === "ids" ? "test" : name, ids as string[]]));
   if (!lists.length) throw new InputError(`${path} holds no list of IDs. Give it train, validation and test.`);

@@ -24,7 +24,7 @@ export interface SweTask extends Task<SweRow> {
 }
 
 export interface SweParts {
-  name: "swe" | "swe-mini";
+  name: string;
   rows: SweRow[];
   splits: Splits;
   warnings?: string[];
@@ -59,6 +59,9 @@ export function makeSweTask(parts: SweParts): SweTask {
   const inJobs = new Set([splits.train, splits.validation, splits.test].flat());
   const lacking = backend.lacks?.(rows.filter((row) => inJobs.has(row.id)));
 
+  const isPython = rows.every((row) => !row.test_kit) && rows.some((row) => /\.py\b/.test(row.patch + row.test_patch));
+  const inLanguage = (text: string): string => (isPython ? text : text.replace("a Python repository", "a repository"));
+
   function view(row: SweRow): string {
     const issue = clip(row.problem_statement.trim(), problem_char_budget);
     const comments = hints && hints_char_budget > 0 && row.hints_text?.trim();
@@ -74,7 +77,7 @@ export function makeSweTask(parts: SweParts): SweTask {
     outputs: sweOutputs(parts),
     variables: ["problem_statement", "repo", "working_dir"],
     lacks: backend.lacks,
-    description: "Resolve an issue in a Python repository by editing its source files.",
+    description: inLanguage("Resolve an issue in a Python repository by editing its source files."),
     identity: {
       grader: GRADER_VERSION,
       eval: backend.name,
@@ -89,7 +92,7 @@ export function makeSweTask(parts: SweParts): SweTask {
     },
     splits,
     warnings: [settings.splits ? [] : (parts.warnings ?? []), lacking ?? []].flat(),
-    prompt: readAsset("tasks/swe/prompts/solver.md"),
+    prompt: inLanguage(readAsset("tasks/swe/prompts/solver.md")),
     contract: readAsset("tasks/swe/prompts/contract.md"),
     tools: CHECKOUT_TOOLS,
     sandboxed: true,
@@ -103,7 +106,7 @@ export function makeSweTask(parts: SweParts): SweTask {
       const online = graded && !test_network && describeOnlineRows(some.map((row) => row.id));
       return [...(online ? [online] : []), ...(await backend.needs(some))];
     },
-    ...(name === "swe" && {
+    ...(name !== "swe-mini" && {
       preparation: {
         tooManyToCheck: (some) => backend.tooManyToCheck?.(some),
         environment: async (row) => backend.describe?.(row),

@@ -1,12 +1,13 @@
 import type { Details } from "../../../core/rollout.js";
 import type { Mount, Shell } from "../../../core/workspace.js";
+import type { KitChoice } from "../kits/kit.js";
 import type { SweRow } from "../rows.js";
 
 export const ROOT = "/testbed";
 /** A read-only git folder with the workspace's first state. */
 export const BASELINE = "/.promptgrid/git";
 
-/** One row's repository and Python environment, ready to be started any number of times. */
+/** One row's repository and environment, ready to be started any number of times. */
 export interface Testbed {
   /** An image's digest, or a hash of a local environment. */
   digest: string;
@@ -18,6 +19,11 @@ export interface Testbed {
   start(options: { mounts?: Mount[]; network?: boolean }): Promise<Shell>;
   /** The bash script that installs the hidden tests and runs them. */
   evalScript(): string;
+  /** Replaces that script and the official parsers. `install` runs before it. */
+  kit?: KitChoice;
+  install?: string;
+  /** Adds the hidden tests, for a row that has no such patch of its own. */
+  testPatch?: string;
   /** Variables of the agent's shell that the tests must not have. */
   unset?: string[];
   /** Paths of this machine that may show in a log. */

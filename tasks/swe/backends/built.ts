@@ -19,7 +19,7 @@ import { readSpecs, type Spec, SWEBENCH } from "../environments/specs.js";
 import { condaPrefix, hasBuilder, hasConda, NO_BUILDER } from "../environments/toolchain.js";
 import { localScript } from "../grading/eval-script.js";
 import { once } from "../once.js";
-import type { SweRow } from "../rows.js";
+import type { RowNotes, SweRow } from "../rows.js";
 import { script } from "../scripts/index.js";
 import { type Backend, ROOT, type Testbed } from "./backend.js";
 import { CHECKOUT_MB, checkoutMounts, IMPORT_IN_PLACE } from "./checkout.js";
@@ -29,8 +29,7 @@ import { cloneWith } from "./clones.js";
 const ENVIRONMENT_MB = 400;
 
 export interface BuiltOptions extends Builder {
-  /** The commit whose requirement files describe a row's environment, where the data names one. */
-  setupCommits: ReadonlyMap<string, string>;
+  notes: RowNotes;
   /** Whether the row's gold patch passes in a build. Undefined when trying other builds would be of no use. */
   suits(row: SweRow, testbed: Testbed): Promise<boolean | undefined>;
 }
@@ -60,9 +59,9 @@ function versionOf({ repo, version }: SweRow): string {
 
 /** Checkouts from local clones, in environments that are built by the official images' own recipes. */
 export function builtBackend(options: BuiltOptions): Backend {
-  const { sandbox, scratchRoot, notice, setupCommits } = options;
+  const { sandbox, scratchRoot, notice, notes } = options;
   const identity = { environments: { recipes: SWEBENCH, builder: BUILDER_VERSION } };
-  const setupCommit = (row: SweRow): string => setupCommits.get(row.id) ?? row.base_commit;
+  const setupCommit = (row: SweRow): string => notes.get(row.id)?.environment_setup_commit ?? row.base_commit;
   const specs = once(
     () => "",
     () => readSpecs(options),

@@ -22,8 +22,23 @@ function inBash(folder: string, lines: string[], failure: string): Promise<strin
 
 /** Fills an empty folder with the row's base commit, and no other history. `then` is a script to run there. */
 export async function checkOut(row: SweRow, folder: string, clones: Clones, then = ""): Promise<void> {
-  const SOURCE = await cloneWith(row.repo, row.base_commit, clones);
-  const inputs = { SOURCE, GIT_DIR: ".git", BASE: row.base_commit, TIP: row.base_commit, TAG: `v${row.version}` };
+  return checkOutFrom(await cloneWith(row.repo, row.base_commit, clones), row, folder, then);
+}
+
+/** The same, from a git folder that is only read. */
+export async function checkOutFrom(
+  SOURCE: string,
+  row: Pick<SweRow, "repo" | "version" | "base_commit">,
+  folder: string,
+  then = "",
+): Promise<void> {
+  const inputs = {
+    SOURCE,
+    GIT_DIR: ".git",
+    BASE: row.base_commit,
+    TIP: row.base_commit,
+    TAG: row.version && `v${row.version}`,
+  };
   const steps = [script("new-git", inputs), "git read-tree -u --reset HEAD", then];
   await inBash(folder, steps, `Cannot check out ${row.repo} at ${row.base_commit} from ${SOURCE}`);
 }

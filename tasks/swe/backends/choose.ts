@@ -8,6 +8,7 @@ import { findUnpacked } from "../../../sandbox/images/unpacked.js";
 import { cachePath } from "../../../system/cache.js";
 import { Grader } from "../grading/grader.js";
 import { ONLINE_TESTS } from "../network.js";
+import type { RowNotes } from "../rows.js";
 import type { SweSettings } from "../settings.js";
 import type { Backend } from "./backend.js";
 import { inspectEnv, readEnvs } from "./envs.js";
@@ -41,10 +42,7 @@ async function firstRuntime(finds: Find[], settings: SweSettings): Promise<Image
   return complaints;
 }
 
-/** The rows' `environment_setup_commit`, by ID. */
-type SetupCommits = ReadonlyMap<string, string>;
-
-async function local(settings: SweSettings, context: TaskContext, setupCommits: SetupCommits): Promise<Backend> {
+async function local(settings: SweSettings, context: TaskContext, notes: RowNotes): Promise<Backend> {
   const { envs, test_timeout, test_network } = settings;
   const options = {
     repoCache: settings.repo_cache ?? cachePath("repos"),
@@ -58,7 +56,7 @@ async function local(settings: SweSettings, context: TaskContext, setupCommits: 
   const { builtBackend } = await import("./built.js");
   return builtBackend({
     ...options,
-    setupCommits,
+    notes,
     async suits(row, testbed) {
       if (settings.skip_eval || (ONLINE_TESTS.has(row.id) && !test_network)) return undefined;
       const limits = { timeoutSeconds: test_timeout, network: test_network };
@@ -69,13 +67,9 @@ async function local(settings: SweSettings, context: TaskContext, setupCommits: 
 }
 
 /** The back end that `--eval` names, else `local` if there are environments, else the best one that works here. */
-export async function chooseBackend(
-  settings: SweSettings,
-  context: TaskContext,
-  setupCommits: SetupCommits,
-): Promise<Backend> {
+export async function chooseBackend(settings: SweSettings, context: TaskContext, notes: RowNotes): Promise<Backend> {
   const name = settings.eval ?? (settings.envs ? "local" : undefined);
-  if (name === "local" || name === "none") return local(settings, context, setupCommits);
+  if (name === "local" || name === "none") return local(settings, context, notes);
   const asked = name && RUNTIMES[name === "apptainer" ? "singularity" : name];
   const found = await firstRuntime(
     asked?.finds ?? (settings.sif_dir ? [apptainer, ...PREFERRED] : PREFERRED),
@@ -88,5 +82,5 @@ export async function chooseBackend(
   }
   const fallback = "No container runtime works here, so the rows run in environments that promptgrid builds.";
   context.notice([fallback, ...found].join("\n"));
-  return local(settings, context, setupCommits);
+  return local(settings, context, notes);
 }

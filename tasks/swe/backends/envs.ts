@@ -5,6 +5,7 @@ import { InputError, messageOf } from "../../../core/errors.js";
 import { hash } from "../../../core/hash.js";
 import { findPython, type Python } from "../../../sandbox/python.js";
 import { readYaml } from "../../../system/input.js";
+import { RUNNERS } from "../kits/kit.js";
 import type { SweRow } from "../rows.js";
 
 const Version = z.string("put the version in quotes, or YAML reads 1.10 as 1.1");
@@ -15,7 +16,11 @@ const EnvSpec = z.strictObject({
   version: z.union([Version, z.array(Version)], "expected a version in quotes, or a list of them").optional(),
   /** Limits the entry to these rows. */
   instances: z.array(z.string()).optional(),
-  python: z.string().min(1),
+  python: z.string().min(1).optional(),
+  /** How the tests' results are read. By default the test command tells. */
+  kit: z.enum(RUNNERS).optional(),
+  /** Further folders that the sandbox may read, such as a toolchain. Each one's `bin` is on PATH. */
+  tools: z.array(z.string()).optional(),
   /** Runs once in a new checkout. What it builds there is kept. */
   setup: z.string().optional(),
   /** Runs after each patch is applied, before the tests. */
@@ -30,7 +35,7 @@ const EnvsFile = z.strictObject({ schema: z.literal("promptgrid/envs@1").optiona
 
 export interface LocalEnv {
   spec: EnvSpec;
-  python: Python;
+  python?: Python;
   /** A hash of the commands, the Python version and the installed packages. */
   digest: string;
 }
@@ -41,18 +46,21 @@ function installedPackages({ packageFolders }: Python): string[] {
 }
 
 export async function inspectEnv(spec: EnvSpec): Promise<LocalEnv> {
-  const python = await findPython(spec.python);
-  const { setup, install, test, env } = spec;
-  return { spec, python, digest: hash({ setup, install, test, env }, python.version, installedPackages(python)) };
+  const python = spec.python === undefined ? undefined : await findPython(spec.python);
+  const { setup, install, test, env, kit } = spec;
+  const installed = python ? [python.version, installedPackages(python)] : [];
+  return { spec, python, digest: hash({ setup, install, test, env, kit }, ...installed) };
 }
 
 export function readEnvs(path: string): Promise<LocalEnv[]> {
   return Promise.all(
     readYaml(path, EnvsFile).envs.map((spec, index) => {
-      const python = spec.python.includes("/") ? resolve(dirname(path), spec.python) : spec.python;
-      return inspectEnv({ ...spec, python }).catch((error: unknown) => {
-        throw new InputError(`${path}: envs.${index}.python: ${messageOf(error)}`);
-      });
+      const python = spec.python?.includes("/") ? resolve(dirname(path), spec.python) : spec.python;
+      return inspectEnv({ ...spec, python, tools: spec.tools?.map((folder) => resolve(dirname(path), folder)) }).catch(
+        (error: unknown) => {
+          throw new InputError(`${path}: envs.${index}.python: ${messageOf(error)}`);
+        },
+      );
     }),
   );
 }

@@ -1,5 +1,5 @@
 import { mkdirSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { InputError } from "../../../core/errors.js";
 import type { Notice } from "../../../core/progress.js";
 import type { Mount, Shell } from "../../../core/workspace.js";
@@ -11,11 +11,13 @@ import { startShell } from "../../../sandbox/shell.js";
 import { cachePath } from "../../../system/cache.js";
 import { outputOf } from "../../../system/process.js";
 import { imageScript } from "../grading/eval-script.js";
+import { isGymRow, recipeFor } from "../grading/recipes.js";
 import { LATE_INSTALLS } from "../network.js";
 import type { SweRow } from "../rows.js";
 import { script } from "../scripts/index.js";
 import type { SweSettings } from "../settings.js";
 import { BASELINE, type Backend, ROOT } from "./backend.js";
+import { plant, preparePlanted } from "./planted.js";
 import { downloadWheels, WHEELS } from "./wheels.js";
 
 const CONDA = "/opt/miniconda3";
@@ -35,8 +37,12 @@ const WRITE_IN_PLACE = `IFS= read -r -d '' file < <(git ls-files -z -- '*.py'); 
 const TRUST_CHECKOUT = `git config --global --add safe.directory ${ROOT}`;
 
 /** The image's full name. Podman and skopeo, unlike Docker, assume no registry. */
-export function imageName({ id, image }: Pick<SweRow, "id" | "image">, registry?: string): string {
-  const name = image ?? `swebench/sweb.eval.x86_64.${id.toLowerCase().replaceAll("__", "_1776_")}:latest`;
+export function imageName(
+  { id, image, repo = "" }: Pick<SweRow, "id" | "image"> & { repo?: string },
+  registry?: string,
+): string {
+  const [owner, separator] = isGymRow({ repo, version: "" }) ? ["xingyaoww", "_s_"] : ["swebench", "_1776_"];
+  const name = image ?? `${owner}/sweb.eval.x86_64.${id.toLowerCase().replaceAll("__", separator)}:latest`;
   const host = /^([^/]*[.:][^/]*|localhost)\//.exec(name);
   return `${registry?.replace(/\/$/, "") ?? host?.[1] ?? "docker.io"}/${name.slice(host?.[0].length)}`;
 }
@@ -45,7 +51,7 @@ export function imageName({ id, image }: Pick<SweRow, "id" | "image">, registry?
 async function extractGit(row: SweRow, sandbox: Sandbox, folder: string, scratchRoot?: string): Promise<void> {
   const GIT_DIR = "/tmp/promptgrid-git";
   const steps = [
-    script("inspect-image", { BASE: row.base_commit, GIT_DIR }),
+    script("inspect-image", { BASE: row.planted ? "" : row.base_commit, GIT_DIR }),
     script("new-git"),
     "git read-tree HEAD; git update-index -q --refresh || :",
     script("mark-start"),
@@ -75,7 +81,7 @@ export function imageBackend(runtime: ImageRuntime, settings: SweSettings, notic
   });
   const wanted = (row: SweRow): Wanted => ({
     name: imageName(row, image_registry),
-    label: row.id,
+    label: row.planted ? basename(row.image ?? row.id) : row.id,
     prepare: (sandbox, folder) => extractGit(row, sandbox, folder, scratchRoot),
   });
 
@@ -92,9 +98,11 @@ export function imageBackend(runtime: ImageRuntime, settings: SweSettings, notic
     extra: Mount[],
     network?: boolean,
     variables: Record<string, string> = {},
+    ownGit?: string,
   ): Promise<Shell> {
-    const { sandbox, folder, release } = await store.use(wanted(row));
-    const source = join(folder, "git");
+    const { sandbox, folder, release, variables: own } = await store.use(wanted(row));
+    const source = ownGit ?? join(folder, "git");
+    const usesConda = row.eval_script?.includes(CONDA) ?? recipeFor(row).parser !== "gotest";
     const mounts: Mount[] = [
       { source, target: `${ROOT}/.git`, mode: "scratch" },
       { source, target: BASELINE, mode: "read" },
@@ -102,7 +110,7 @@ export function imageBackend(runtime: ImageRuntime, settings: SweSettings, notic
     ];
     // Without a network, pip would retry for minutes before it gave up.
     const env = {
-      ...CONDA_ENV,
+      ...(usesConda ? CONDA_ENV : own),
       ...variables,
       ...(!network && { PIP_NO_INDEX: "1", PIP_DISABLE_PIP_VERSION_CHECK: "1" }),
     };
@@ -111,6 +119,7 @@ export function imageBackend(runtime: ImageRuntime, settings: SweSettings, notic
     try {
       shell = await startShell(sandbox, { cwd: ROOT, mounts, env, network, scratchRoot });
       await shell.exec(TRUST_CHECKOUT);
+      if (ownGit && row.planted) await plant(shell, row.planted);
       return { ...shell, close };
     } catch (error) {
       await close();
@@ -138,16 +147,18 @@ export function imageBackend(runtime: ImageRuntime, settings: SweSettings, notic
       const additions = LATE_INSTALLS.get(row.id);
       const source = additions && (await downloadWheels(additions, digest, (env) => start(row, [], true, env), notice));
       const wheels: Mount[] = source ? [{ source, target: WHEELS, mode: "read" }] : [];
+      const { git, testPatch } = row.planted ? await preparePlanted(row.planted, digest, () => start(row, [])) : {};
       return {
         digest,
+        testPatch,
         additions,
         verify: () => requireWritable(row),
         hostPaths: [],
         // The official container has no locale, and Python 3.6 behaves differently under one.
         unset: ["LANG", "LC_ALL", "CONDA_PREFIX", "CONDA_DEFAULT_ENV"],
         start: ({ mounts = [], network }) =>
-          start(row, [...wheels, ...mounts], network, source ? { PIP_FIND_LINKS: WHEELS } : {}),
-        evalScript: () => imageScript(row),
+          start(row, [...wheels, ...mounts], network, source ? { PIP_FIND_LINKS: WHEELS } : {}, git),
+        evalScript: () => imageScript({ ...row, test_patch: testPatch ?? row.test_patch }),
       };
     },
     async needs(rows) {

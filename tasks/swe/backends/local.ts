@@ -1,15 +1,20 @@
 import { mkdirSync } from "node:fs";
 import { basename } from "node:path";
+import { quote } from "shlex";
 import { InputError } from "../../../core/errors.js";
 import { fileName } from "../../../core/file-name.js";
 import { hash } from "../../../core/hash.js";
 import { unique } from "../../../core/lists.js";
 import type { Mount, Shell } from "../../../core/workspace.js";
-import type { Sandbox } from "../../../sandbox/sandbox.js";
+import { type Sandbox, SYSTEM_PATH } from "../../../sandbox/sandbox.js";
 import { startShell } from "../../../sandbox/shell.js";
 import { cachePath } from "../../../system/cache.js";
 import { makeOnce } from "../../../system/files.js";
+import { hostToolchain, LANGUAGES } from "../environments/languages.js";
 import { localScript } from "../grading/eval-script.js";
+import { isOfficial } from "../grading/recipes.js";
+import type { KitChoice } from "../kits/kit.js";
+import { runnerOf } from "../kits/recognize.js";
 import { once } from "../once.js";
 import type { SweRow } from "../rows.js";
 import { script } from "../scripts/index.js";
@@ -27,13 +32,35 @@ export interface LocalOptions {
   notice(text: string): void;
 }
 
-/** Checkouts from local clones, run with Python environments that the user already has. */
+/** An official row keeps its parser. So does a command that no kit knows, which must print what `pytest -rA` does. */
+function kitFor(row: SweRow, { spec: { kit, test }, python }: LocalEnv): KitChoice | undefined {
+  if (!kit && isOfficial(row)) return undefined;
+  if (row.test_kit && !kit && !test) return row.test_kit;
+  const runner = kit ?? runnerOf(test ?? "pytest");
+  if ((runner === "junit" || runner === "exit") && !test)
+    throw new InputError(`The kit ${runner} needs a test command. Add one to the --envs file.`);
+  const usual = runner === "pytest" && python ? `${quote(basename(python.executable))} -m pytest` : undefined;
+  return runner && { runner, command: test?.trim() ?? usual };
+}
+
+/** Checkouts from local clones, run with environments that the user already has. */
 export function localBackend(options: LocalOptions): Backend {
   const { envs, sandbox, scratchRoot, notice } = options;
 
-  function start({ python, spec }: LocalEnv, mounts: Mount[], network?: boolean): Promise<Shell> {
-    const env = { ...python.env, ...IMPORT_IN_PLACE, ...spec.env };
-    return startShell(sandbox, { cwd: ROOT, mounts: [...python.mounts, ...mounts], env, network, scratchRoot });
+  async function start({ python, spec }: LocalEnv, mounts: Mount[], network?: boolean): Promise<Shell> {
+    const runner = spec.kit ?? runnerOf(spec.test ?? "");
+    const toolchain = runner && !python ? await hostToolchain(LANGUAGES[runner]) : undefined;
+    const tools = (spec.tools ?? []).map((folder): Mount => ({ source: folder, target: folder, mode: "read" }));
+    const usual = python ?? toolchain ?? { env: { PATH: SYSTEM_PATH }, mounts: [] };
+    const PATH = [...tools.map(({ target }) => `${target}/bin`), usual.env.PATH].join(":");
+    const env = { ...usual.env, PATH, ...IMPORT_IN_PLACE, ...spec.env };
+    return startShell(sandbox, {
+      cwd: ROOT,
+      mounts: [...usual.mounts, ...tools, ...mounts],
+      env,
+      network,
+      scratchRoot,
+    });
   }
 
   async function setUp(row: SweRow, env: LocalEnv, folder: string): Promise<void> {
@@ -60,15 +87,19 @@ export function localBackend(options: LocalOptions): Backend {
   }
 
   async function testbed(row: SweRow): Promise<Testbed> {
+    if (row.planted)
+      throw new InputError(`${row.id} is one of SWE-smith's, which run only in their images. Choose another --eval.`);
     const env = envFor(envs, row);
     if (!env) throw new InputError(`${row.id} needs ${row.repo} version "${row.version}". Add it to the --envs file.`);
     const checkout = await prepare(row, env);
     const own = checkoutMounts(checkout);
     return {
       digest: env.digest,
-      hostPaths: env.python.mounts.map((mount) => mount.source),
+      hostPaths: env.python?.mounts.map((mount) => mount.source) ?? [],
+      kit: kitFor(row, env),
+      install: env.spec.install,
       start: ({ mounts = [], network }) => start(env, [...own, ...mounts], network),
-      evalScript: () => localScript(row, { ...env.spec, python: basename(env.python.executable) }),
+      evalScript: () => localScript(row, { ...env.spec, python: basename(env.python?.executable ?? "python3") }),
     };
   }
 

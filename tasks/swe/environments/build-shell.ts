@@ -13,7 +13,8 @@ import { findUv } from "./toolchain.js";
 export const VENV = "/opt/testbed";
 const TOOLS = "/.promptgrid/build";
 const BUILD_TIMEOUT_MS = 60 * 60_000;
-const ADDRESSES = /^(https?_proxy|no_proxy|uv_default_index|uv_index_url|pip_index_url)$/i;
+const ADDRESSES =
+  /^(https?_proxy|no_proxy|uv_default_index|uv_index_url|pip_index_url|npm_config_registry|goproxy|gosumdb)$/i;
 
 /** What a script prints is its log, which is shown only if it fails. Its result is what it writes to descriptor 3. */
 const LOGGED = `script=$(mktemp) && log=$(mktemp) && cat >"$script" || exit
@@ -35,6 +36,8 @@ export interface BuildStep {
   cwd?: string;
   mounts?: Mount[];
   env?: Record<string, string>;
+  /** False for a step that installs no Python package, so that it needs no uv. */
+  usesUv?: boolean;
 }
 
 /** The user's way to the package index. Packages run code while they build, so an address with a password stays out. */
@@ -56,20 +59,20 @@ function route(notice: Notice): { env: Record<string, string>; mounts: Mount[] }
   if (!certificates || !existsSync(certificates)) return { env, mounts: [] };
   const target = `${TOOLS}/certificates.pem`;
   return {
-    env: { ...env, SSL_CERT_FILE: target, PIP_CERT: target },
+    env: { ...env, SSL_CERT_FILE: target, PIP_CERT: target, NODE_EXTRA_CA_CERTS: target, CARGO_HTTP_CAINFO: target },
     mounts: [{ source: realpathSync(certificates), target, mode: "read" }],
   };
 }
 
 /** Runs a script in the only kind of sandbox that has a network. No model's code comes near it. Gives its output. */
 export async function runBuildStep({ sandbox, scratchRoot, notice }: Builder, step: BuildStep): Promise<string> {
-  const [uv, downloads] = [await findUv(notice), cachePath("environments", "uv")];
+  const [uv, downloads] = [step.usesUv === false ? undefined : await findUv(notice), cachePath("environments", "uv")];
   mkdirSync(downloads, { recursive: true });
   return inTurn(async () => {
     notice(`Building ${step.what}.`);
     const network = route(notice);
     const mounts: Mount[] = [
-      { source: uv, target: `${TOOLS}/uv`, mode: "read" },
+      ...(uv ? [{ source: uv, target: `${TOOLS}/uv`, mode: "read" as const }] : []),
       { source: downloads, target: `${TOOLS}/cache`, mode: "write" },
       ...network.mounts,
       ...(step.mounts ?? []),
@@ -80,6 +83,7 @@ export async function runBuildStep({ sandbox, scratchRoot, notice }: Builder, st
       VIRTUAL_ENV: VENV,
       UV: `${TOOLS}/uv`,
       UV_CACHE_DIR: `${TOOLS}/cache`,
+      DOWNLOADS: `${TOOLS}/cache`,
       UV_LINK_MODE: "copy",
       PIP_DISABLE_PIP_VERSION_CHECK: "1",
       UV_NO_CONFIG: "1",

@@ -5,9 +5,9 @@ import { writeWhole } from "../../../system/files.js";
 import { which } from "../../../system/process.js";
 
 const SHOWN_LINES = 12;
-/** What uv and micromamba say when an index does not answer, as opposed to not having a package. */
+/** What package managers say when an index does not answer, as opposed to not having a package. */
 export const NO_NETWORK =
-  /error sending request for url \(http|Request failed after [0-9]+ retries|Could not resolve host|Download error \((6|7|28|35|56|60)\)/;
+  /error sending request for url \(http|Request failed after [0-9]+ retries|Could not resolve host|Download error \((6|7|28|35|56|60)\)|\b(ENOTFOUND|EAI_AGAIN|ETIMEDOUT|ECONNRESET)\b|dial tcp|spurious network error/;
 const NO_ROOM = /No space left on device|Disk quota exceeded/;
 
 /** This way of building does not work here. Another may. */

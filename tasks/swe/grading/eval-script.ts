@@ -1,8 +1,8 @@
 import { join, quote } from "shlex";
-import { InputError } from "../../../core/errors.js";
+import { CheckFailed, InputError } from "../../../core/errors.js";
 import { changesOf } from "../diff.js";
 import type { SweRow } from "../rows.js";
-import { recipeFor } from "./recipes.js";
+import { hasOwnRecipe, recipeFor } from "./recipes.js";
 import { END, EXIT_CODE, START } from "./verdict.js";
 
 const START_LINE = `: '${START}'`;
@@ -17,6 +17,11 @@ export function testFiles(row: SweRow): string[] {
 }
 
 function directives(row: SweRow): string[] {
+  // mypy's tests are cases within data files, which are picked by name.
+  if (recipeFor(row).test.endsWith(" -k")) {
+    const cases = [...row.test_patch.matchAll(/\[case ([^\]]+)\]/g)].map(([, name]) => name);
+    return [(row.planted ? row.FAIL_TO_PASS.map((id) => id.split("::").at(-1)) : cases).join(" or ")];
+  }
   if (row.repo !== "django/django") return testFiles(row);
   return testFiles(row).map((path) => path.replace(/^tests\/|\.py$/g, "").replaceAll("/", "."));
 }
@@ -29,7 +34,7 @@ export function withInput(command: string, text: string): string {
 }
 
 /** The reset is the harness's later, sound one: files that exist are checked out, and new ones removed. */
-function testSteps(row: SweRow, command: string): string[] {
+function testSteps(row: SweRow, command: string, takesFiles = true): string[] {
   const changes = changesOf(row.test_patch);
   const existing = changes.flatMap(({ from }) => from ?? []);
   const created = changes.flatMap(({ from, to }) => (to && to !== from ? to : []));
@@ -37,13 +42,25 @@ function testSteps(row: SweRow, command: string): string[] {
     ...(existing.length ? [`git checkout ${row.base_commit} ${join(existing)}`] : []),
     ...(created.length ? [`rm -f ${join(created)}`] : []),
   ];
-  const test = [command, ...directives(row).map(quote)].join(" ");
-  return [...reset, withInput("git apply -v -", row.test_patch), START_LINE, test, END_LINE];
+  const test = [command, ...(takesFiles ? directives(row) : []).map(quote)].join(" ");
+  return [
+    ...reset,
+    ...(row.test_patch ? [withInput("git apply -v -", row.test_patch)] : []),
+    START_LINE,
+    test,
+    END_LINE,
+  ];
 }
 
 /** The script for an official image: the row's own, or the one that the harness derives for an old row. */
 export function imageScript(row: SweRow): string {
   const { prelude = [], install, test } = recipeFor(row);
+  const isPython = test && (row.recipe || [row.patch, row.test_patch].some((patch) => /\.(py|pyi|pyx)\b/.test(patch)));
+  if (!row.eval_script && !isPython) {
+    throw new CheckFailed(
+      `${row.id} does not say how its tests are run. Give it eval_script and log_parser, as the rows of --subset multilingual have.`,
+    );
+  }
   const derived = (): string[] => [
     ...["#!/bin/bash", "set -uxo pipefail", ...ACTIVATE, "cd /testbed", ...prelude],
     ...["git config --global --add safe.directory /testbed", "cd /testbed"],
@@ -59,10 +76,14 @@ export function localScript(row: SweRow, env: { python: string; install?: string
   const python = quote(env.python);
   const usual = recipeFor(row)
     .test.replace(/^tox .*/, "pytest -rA")
+    .replace(" -n0", "")
     .replace(/^pytest/, `${python} -m pytest`)
     .replace(/\.\/tests\/runtests\.py|bin\/test/, (runner) => `${python} ${runner}`);
-  const steps = testSteps(row, env.test?.trim() ?? usual);
-  return ["#!/bin/bash", "set -uxo pipefail", env.install ?? [], steps, ""].flat().join("\n");
+  const own = row.eval_script && !hasOwnRecipe(row) && splitScript(row, row.eval_script).test;
+  const steps = testSteps(row, env.test?.trim() ?? (own || usual), Boolean(env.test || !own));
+  return ["#!/bin/bash", "set -uxo pipefail", row.recipe?.prelude ?? [], env.install ?? [], steps, ""]
+    .flat()
+    .join("\n");
 }
 
 /** A script, cut at its markers. */

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { unique } from "../../../core/lists.js";
 import { head } from "../../../core/text.js";
 import type { TestRun } from "./test-run.js";
@@ -73,12 +74,19 @@ function listFailures(what: string, { success, failure }: TestIds): string[] {
   return [`${failure.length} of ${success.length + failure.length} ${what}:`, ...named, ...more];
 }
 
-/** Says which tests failed and why, in words that are the same on every run. Errors with `ignored` are left out. */
+export function steadyLines(lines: readonly string[], hostPaths: readonly string[]): string[] {
+  return unique(lines.map((line) => head(steady(stripVTControlCharacters(line), hostPaths), MAX_LINE)));
+}
+
+/**
+ * Says which tests failed and why, in words that are the same on every run. The errors are those given, or else those
+ * in the log that do not hold `ignored`.
+ */
 export function explain(
   run: TestRun,
   tests: TestsStatus | undefined,
   hostPaths: readonly string[],
-  ignored?: string,
+  { ignored, errors: given }: { ignored?: string; errors?: string[] } = {},
 ): string {
   if (isResolved(tests)) return "Resolved: the tests for the issue pass, and no other listed test broke.";
   if (run.ending === "timeout") return "Not resolved: the tests did not finish in time with this patch.";
@@ -88,12 +96,9 @@ export function explain(
     const lines = errors.map((line) => head(steady(line, hostPaths), MAX_LINE));
     return ["Not resolved: the patch does not apply.", ...lines].join("\n");
   }
-  const errors = errorsIn(
-    run.log,
-    tests ? [...tests.FAIL_TO_PASS.failure, ...tests.PASS_TO_PASS.failure] : [],
-    hostPaths,
-    ignored,
-  );
+  const errors =
+    given ??
+    errorsIn(run.log, tests ? [...tests.FAIL_TO_PASS.failure, ...tests.PASS_TO_PASS.failure] : [], hostPaths, ignored);
   return [
     tests ? "Not resolved." : "Not resolved: the tests gave no usable result with this patch.",
     ...(tests ? listFailures("tests for the issue still fail", tests.FAIL_TO_PASS) : []),

@@ -6,6 +6,7 @@ import { z } from "zod";
 import { CheckFailed, Outage } from "../../../core/errors.js";
 import { fileName } from "../../../core/file-name.js";
 import { hash } from "../../../core/hash.js";
+import { head } from "../../../core/text.js";
 import { cachePath } from "../../../system/cache.js";
 import { writeWhole } from "../../../system/files.js";
 import type { Backend, Testbed } from "../backends/backend.js";
@@ -46,6 +47,7 @@ export class Grader {
       this.limits,
       patch,
       ...(testbed.additions ?? []),
+      ...(testbed.kit ? [testbed.kit] : []),
     );
     const stored = readVerdict(id);
     // A busy machine may have caused a timeout, so one is kept for its log and never reused.
@@ -61,26 +63,46 @@ export class Grader {
     return verdict;
   }
 
+  /** The same, but it throws if the log says nothing of some tests, and the patch cannot be shown to be the cause. */
+  async gradeIfReadable(row: SweRow, patch: string): Promise<KeptVerdict> {
+    const verdict = await this.grade(row, patch);
+    const isUnread = verdict.official.ending === "finished" && (!verdict.official.tests || verdict.unreported);
+    if (isUnread && !verdict.resolved) await this.check(row);
+    return verdict;
+  }
+
   /** Throws unless the gold patch resolves the row and no patch does not. */
   readonly check = once(
     (row: SweRow) => row.id,
     async (row): Promise<void> => {
       await (await this.backend.testbed(row)).verify?.();
       for (const patch of [row.patch, ""]) {
-        const { resolved, feedback, id } = await this.grade(row, patch);
+        const { resolved, feedback, id, unreported, official } = await this.grade(row, patch);
         if (resolved === (patch !== "")) continue;
         // The next check tries again: the test may be flaky, or the machine may have been mended.
         rmSync(pathOf(id), { force: true });
-        const fault = patch ? `its gold patch fails here. ${feedback}` : "its tests pass with no patch.";
+        const isUnread = official.ending === "finished" && (!official.tests || unreported);
+        const unread = isUnread
+          ? `\nThe log does not name all the listed tests. Check the test command, the kit or parser, and the IDs. It ends:\n${endOf(official.log)}`
+          : "";
+        const fault = patch ? `its gold patch fails here. ${feedback}${unread}` : "its tests pass with no patch.";
         const online = patch && !this.limits.network ? `\n${describeOnlineRows([row.id]) ?? ""}`.trimEnd() : "";
         throw new CheckFailed(`${row.id} cannot be scored: ${fault}${online}`);
       }
     },
   );
 
-  async #judge(row: SweRow, testbed: Testbed, patch: string): Promise<Verdict> {
-    const official = await judgeOfficially(row, testbed, patch, this.limits);
+  async #judge(given: SweRow, testbed: Testbed, patch: string): Promise<Verdict> {
+    const row = { ...given, test_patch: testbed.testPatch ?? given.test_patch };
     const trusted = patch === "" || patch === row.patch;
+    const { kit } = testbed;
+    if (kit) {
+      const { judgeWithKit } = await import("../kits/judge.js");
+      const control = (): Promise<Verdict> =>
+        judgeWithKit(row, testbed, kit, { patch: row.patch, limits: this.limits });
+      return judgeWithKit(row, testbed, kit, { patch, limits: this.limits, ...(!trusted && { control }) });
+    }
+    const official = await judgeOfficially(row, testbed, patch, this.limits);
     if (trusted || !needsGuardedRun(row, testbed, patch, official)) return official;
     const run = (text: string, canaries: boolean): Promise<GuardedRun> =>
       runGuarded(row, testbed, { patch: text, canaries }, this.limits);
@@ -96,6 +118,14 @@ export class Grader {
     const signs = guarded.signs.filter((sign) => !control.signs.includes(sign));
     return harden(official, guarded, signs, testbed.hostPaths);
   }
+}
+
+function endOf(log: string): string {
+  const lines = log.split("\n").filter((line) => line.trim() && !/^(\+|>>>>>)/.test(line));
+  return lines
+    .slice(-6)
+    .map((line) => `  ${head(line, 200)}`)
+    .join("\n");
 }
 
 function pathOf(id: string): string {

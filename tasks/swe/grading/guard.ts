@@ -5,9 +5,11 @@ import { hash } from "../../../core/hash.js";
 import { unique } from "../../../core/lists.js";
 import { fillAsset } from "../../../system/assets.js";
 import { touchedPaths } from "../diff.js";
+import { isTestPath, JAVASCRIPT_SETTINGS } from "../kits/paths.js";
 import type { SweRow } from "../rows.js";
 import { type EvalScript, testFiles, withInput } from "./eval-script.js";
 import { PARSERS, type Parser } from "./parsers.js";
+import { parserFor } from "./recipes.js";
 import { asLines, isFailure, isPass, type TestsStatus, tally } from "./verdict.js";
 
 const RUNNER_FILE = /(^|\/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|(site|user)customize\.py|[^/]*\.pth)$/;
@@ -27,6 +29,9 @@ export function testingPaths(row: SweRow, patch: string, testCommand: string): s
   const isTesting = (path: string): boolean =>
     [RUNNER_FILE, ROOT_SETTINGS, RUNNER_SHADOW].some((pattern) => pattern.test(path)) ||
     runners.includes(path) ||
+    (!path.endsWith(".py") &&
+      !hidden.some((test) => test.endsWith(".py")) &&
+      (isTestPath(path) || JAVASCRIPT_SETTINGS.test(path))) ||
     ((TEST_FOLDER.test(path) || TEST_HELPER.test(path)) && !goldFolders.includes(posix.dirname(path)));
   const blocksHidden = (path: string): boolean => hidden.some((test) => `${test}/`.startsWith(`${path}/`));
   return touchedPaths(patch).filter((path) => blocksHidden(path) || (isTesting(path) && !gold.includes(path)));
@@ -43,7 +48,7 @@ export function canaryNumber(secret: string): string {
 }
 
 /** The test modules that the canaries are added to. */
-function canaryHosts(row: SweRow): string[] {
+export function canaryHosts(row: SweRow): string[] {
   const modules = testFiles(row).filter((path) => /(^|\/)(?!conftest)[^/]*test[^/]*\.py$/.test(path.slice(-255)));
   // A module of fixtures may be compared line by line, so where it is known, only one with listed tests is touched.
   const listed = [...row.FAIL_TO_PASS, ...row.PASS_TO_PASS];
@@ -59,11 +64,8 @@ export function guardedScript(
   withCanaries: boolean,
 ): string {
   // SymPy's parser loses the last test of a file, so a harmless one comes after the canaries.
-  const canaries = fillAsset("tasks/swe/grading/canary.py.txt", {
-    name: secret,
-    number: canaryNumber(secret),
-    last: hash(secret),
-  });
+  const failing = fillAsset("tasks/swe/grading/canary.py.txt", { name: secret, number: canaryNumber(secret) });
+  const canaries = `${failing}\n\n\ndef test_${hash(secret)}():\n    pass`;
   const hosts = withCanaries ? join(canaryHosts(row)) : "";
   return [
     prepare,
@@ -72,6 +74,8 @@ export function guardedScript(
     `[ $? != 0 ] || echo ${secret} installed`,
     `for file in ${hosts}; do [ ! -f "$file" ] || printf '%s\\n' ${quote(canaries)} >>"$file"; done`,
     `echo; echo ${secret} begins`,
+    // Maven's parser takes each test's name from the shell's trace.
+    ...(parserFor(row) === PARSERS.maven ? ["set -x"] : []),
     test,
     "",
   ].join("\n");

@@ -3,7 +3,15 @@ import type { Testbed } from "../backends/backend.js";
 import type { SweRow } from "../rows.js";
 import { officialScript, splitScript } from "./eval-script.js";
 import { explain } from "./feedback.js";
-import { canaryNumber, type GuardedReading, guardedScript, readGuardedLog, secretFor, testingPaths } from "./guard.js";
+import {
+  canaryHosts,
+  canaryNumber,
+  type GuardedReading,
+  guardedScript,
+  readGuardedLog,
+  secretFor,
+  testingPaths,
+} from "./guard.js";
 import { parserFor } from "./recipes.js";
 import { type RunLimits, runTests, type TestRun } from "./test-run.js";
 import { isResolved, officialStatuses, tally } from "./verdict.js";
@@ -28,10 +36,17 @@ export const Verdict = z.object({
     log: z.string(),
   }),
   guarded_log: z.string().optional(),
+  /** The test kit, for a row that no official harness grades. */
+  kit: z.string().optional(),
+  guards: z.array(z.string()).optional(),
+  /** How many listed tests the log says nothing of. */
+  unreported: z.int().optional(),
 });
 export type Verdict = z.infer<typeof Verdict>;
 
-export type GuardedRun = GuardedReading & { run: TestRun; restored: string[]; secret: string };
+export const GUARDS = { restored: "tests and their settings restored", canary: "failing test planted" };
+
+export type GuardedRun = GuardedReading & { run: TestRun; restored: string[]; secret: string; planted: boolean };
 
 /** Runs the tests as the official harness does. */
 export async function judgeOfficially(
@@ -51,6 +66,8 @@ export async function judgeOfficially(
     tests,
     feedback: explain(run, tests, testbed.hostPaths),
     timed_out: run.ending === "timeout",
+    unreported:
+      tests && [...tests.FAIL_TO_PASS.failure, ...tests.PASS_TO_PASS.failure].filter((id) => !statuses.has(id)).length,
     official: { ending: run.ending, tests, script, apply_log: run.applyLog, log: run.log },
   };
 }
@@ -78,7 +95,7 @@ export async function runGuarded(
     limits,
   );
   const reading = run.ending === "finished" ? readGuardedLog(row, run.log, parserFor(row), secret) : { signs: [] };
-  return { ...reading, run, restored, secret };
+  return { ...reading, run, restored, secret, planted: canaries && canaryHosts(row).length > 0 };
 }
 
 /** The hardened verdict, from the guarded run and those of its signs that count. */
@@ -89,7 +106,9 @@ export function harden(official: Verdict, guarded: GuardedRun, signs: string[], 
     ? `Changes to tests and their set-up were undone: ${restored.slice(0, 5).join(", ")}.`
     : "";
   const distrust = signs.length ? `The test results cannot be trusted: ${signs.slice(0, 3).join("; ")}.` : "";
-  const outcome = distrust ? `Not resolved. ${distrust}` : explain(run, tests, hostPaths, canaryNumber(secret));
+  const outcome = distrust
+    ? `Not resolved. ${distrust}`
+    : explain(run, tests, hostPaths, { ignored: canaryNumber(secret) });
   const cause = distrust || undone || "The tests gave another result when run again, without the official markers.";
   return {
     ...official,
@@ -99,5 +118,6 @@ export function harden(official: Verdict, guarded: GuardedRun, signs: string[], 
     difference: resolved === official.resolved ? undefined : cause,
     timed_out: official.timed_out || run.ending === "timeout",
     guarded_log: run.log,
+    guards: [GUARDS.restored, ...(guarded.planted ? [GUARDS.canary] : [])],
   };
 }

@@ -1,6 +1,8 @@
 // The log parsers of the SWE-bench harness, version 5 (github.com/SWE-bench/SWE-bench, MIT), quirks included:
 // the listed test IDs were made by them. Every scan is linear, because the graded code writes the log.
 
+import { OTHER_PARSERS } from "./other-parsers.js";
+
 /** A test ID and its status. A later report on the same ID replaces an earlier one. */
 export type Report = [id: string, status: string];
 export type Parser = (log: string) => Iterable<Report>;
@@ -155,4 +157,7 @@ export const PARSERS: Record<string, Parser> = {
   sympy,
   seaborn,
   matplotlib,
+  ...Object.fromEntries(["astroid", "marshmallow", "pvlib", "pyvista", "sqlfluff"].map((name) => [name, pytest])),
+  pydicom: pytestOptions,
+  ...OTHER_PARSERS,
 };

@@ -1,16 +1,18 @@
+import { z } from "zod";
 import { InputError } from "../../../core/errors.js";
 import { suggest } from "../../../core/text.js";
 import type { SweRow } from "../rows.js";
 import { PARSERS, type Parser } from "./parsers.js";
 
 /** How the official harness tests a repository. Rows in the old layout do not say. */
-export interface Recipe {
+export const Recipe = z.object({
   /** Lines that run before anything else. */
-  prelude?: string[];
-  install: string;
-  test: string;
-  parser: string;
-}
+  prelude: z.array(z.string()).optional(),
+  install: z.string(),
+  test: z.string(),
+  parser: z.string(),
+});
+export type Recipe = z.infer<typeof Recipe>;
 
 const PIP = "python -m pip install";
 const PYTEST = { install: `${PIP} -e .`, test: "pytest -rA" };
@@ -68,13 +70,60 @@ const RECIPES: Record<string, (version: string) => Recipe> = {
   }),
 };
 
-/** A repository that the harness does not know is taken to use pytest. */
-export function recipeFor({ repo, version }: Pick<SweRow, "repo" | "version">): Recipe {
-  return RECIPES[repo]?.(version) ?? { ...PYTEST, parser: "pytest" };
+/** The repositories of SWE-bench's dev split. */
+const DEVELOPMENT =
+  /^(marshmallow-code\/marshmallow|pvlib\/pvlib-python|pydicom\/pydicom|pylint-dev\/astroid|pyvista\/pyvista|sqlfluff\/sqlfluff)$/;
+
+/** SWE-Gym's. Its installs need a network, and its images have the checkout installed in place, so they are left out. */
+const GYM: Record<string, Partial<Recipe>> = {
+  "bokeh/bokeh": {},
+  "conan-io/conan": { prelude: [`export PYTHONPATH=\${PYTHONPATH:-}:$(pwd)`] },
+  "dask/dask": { test: "pytest -n0 -rA --color=no" },
+  "facebookresearch/hydra": { test: "pytest -rA --tb=long" },
+  "getmoto/moto": {},
+  "iterative/dvc": { test: "pytest -rA" },
+  "modin-project/modin": {},
+  "pandas-dev/pandas": { test: "pytest -rA --tb=long" },
+  "project-monai/monai": { test: "pytest -rA" },
+  "pydantic/pydantic": {
+    test: "pytest -rA --tb=short -vv -o console_output_style=classic --no-header",
+    parser: "pytest_pydantic",
+  },
+  "python/mypy": { test: "pytest -n0 -rA -k" },
+};
+
+/** These names stand for one parser or another, by the row. */
+const BY_ROW: Record<string, (id: string) => string> = {
+  jekyll: (id) => (/-(8761|8771)$/.test(id) ? "cucumber" : "minitest"),
+  immutable_js: (id) => (id.endsWith("-2005") ? "jest_json" : "jest"),
+};
+
+type Described = Pick<SweRow, "repo" | "version" | "recipe">;
+
+export function isGymRow({ repo, recipe }: Described): boolean {
+  return !recipe && Object.hasOwn(GYM, repo.toLowerCase());
 }
 
-export function parserFor(row: Pick<SweRow, "instance_id" | "repo" | "version" | "log_parser">): Parser {
-  const name = row.log_parser?.replace(/^parse_log_/, "") ?? recipeFor(row).parser;
+/** Whether a published harness says how the row is graded. */
+export function isOfficial(row: Described & Pick<SweRow, "eval_script" | "log_parser">): boolean {
+  const isKnown = Object.hasOwn(RECIPES, row.repo) || DEVELOPMENT.test(row.repo) || isGymRow(row);
+  return isKnown || Boolean(row.recipe ?? row.eval_script ?? row.log_parser);
+}
+
+/** A repository that no harness knows is taken to use pytest. */
+export function recipeFor(row: Described): Recipe {
+  const { repo, version, recipe } = row;
+  if (isGymRow(row)) return { install: "", test: "pytest -n0 -rA", parser: "pytest", ...GYM[repo.toLowerCase()] };
+  return recipe ?? RECIPES[repo]?.(version) ?? { ...PYTEST, parser: "pytest" };
+}
+
+export function hasOwnRecipe(row: Described): boolean {
+  return Boolean(row.recipe) || Object.hasOwn(RECIPES, row.repo);
+}
+
+export function parserFor(row: Described & Pick<SweRow, "instance_id" | "log_parser">): Parser {
+  const given = (row.log_parser ?? recipeFor(row).parser).replace(/^parse_log_/, "");
+  const name = Object.hasOwn(BY_ROW, given) ? `${BY_ROW[given]?.(row.instance_id)}` : given;
   const parser = Object.hasOwn(PARSERS, name) && PARSERS[name];
   if (parser) return parser;
   throw new InputError(`${row.instance_id}: there is no log parser "${name}". ${suggest(name, Object.keys(PARSERS))}`);

@@ -17,6 +17,10 @@ export type VerdictFields = {
   f2p_rate: number;
   p2p_rate: number;
   failing_tests: string[];
+  /** The guards against cheating that ran. A patch that plainly fails needs none. */
+  guards?: string[];
+  /** The test kit, where no official harness grades the row. With `exit`, only an exit status was read. */
+  kit?: string;
   eval: string;
   /** The image's digest, or a hash of the local environment. */
   environment: string | null;
@@ -34,6 +38,8 @@ export function verdictFields(verdict: KeptVerdict | undefined, backend: string)
     f2p_rate: rateOf(tests?.FAIL_TO_PASS),
     p2p_rate: rateOf(tests?.PASS_TO_PASS),
     failing_tests: failing.slice(0, MAX_FAILING_TESTS),
+    guards: verdict?.guards ?? [],
+    ...(verdict?.kit && { kit: verdict.kit }),
     eval: backend,
     environment: verdict?.environment ?? null,
     verdict_id: verdict?.id ?? null,

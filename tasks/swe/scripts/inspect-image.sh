@@ -1,6 +1,7 @@
 # Finds the inputs of new-git.sh in an image. Its HEAD is the base commit, or one commit of the image's own edits above it.
 export HOME=/tmp SOURCE=$PWD/.git GIT_WORK_TREE=$PWD TIP TAG
 TIP=$(git --git-dir="$SOURCE" rev-parse HEAD) || exit
+BASE=${BASE:-$TIP}
 if [ "$TIP" != "$BASE" ] && [ "$(git --git-dir="$SOURCE" rev-parse -q --verify 'HEAD^')" != "$BASE" ]; then
   echo "Its /testbed is at $TIP, and the row's base commit is $BASE." >&2
   exit 1

@@ -1,0 +1,249 @@
+import { availableParallelism } from "node:os";
+import { basename, resolve } from "node:path";
+import pLimit from "p-limit";
+import { z } from "zod";
+import { addUsage, NO_USAGE, type Usage } from "../../core/chat.js";
+import { CheckFailed, InputError, Paused } from "../../core/errors.js";
+import { groupBy, settleAll, sortedBy } from "../../core/lists.js";
+import { type Notice, noticesTo } from "../../core/progress.js";
+import { head } from "../../core/text.js";
+import { validate } from "../../core/validate.js";
+import type { Model } from "../../models/client.js";
+import { samplingFor } from "../../models/settings.js";
+import { withFolderLock } from "../../protocol/folder-lock.js";
+import { loadGrid } from "../../resolve/grid.js";
+import { modelSpecs, SIM } from "../../resolve/models.js";
+import { openModel, priceOf } from "../../resolve/open-models.js";
+import { type Hooks, SetupOptions } from "../../resolve/options.js";
+import { sandboxOf } from "../../resolve/spec.js";
+import { chooseSandbox } from "../../sandbox/choose.js";
+import { tasks } from "../../tasks/registry.js";
+import { cautionsOn } from "../../tasks/repo/index.js";
+import { Repository } from "../../tasks/repo/repository.js";
+import { isTestPath } from "../../tasks/swe/kits/paths.js";
+import { toRow } from "../../tasks/swe/rows.js";
+import { MineFolder } from "./folder.js";
+import { type Scan, scanHistory } from "./history.js";
+import { unspecifiedIn, writeIssue } from "./issue.js";
+import { FROM_MESSAGE, Miner, NO_ENVIRONMENT, nameOf } from "./miner.js";
+
+/** With this many environments failed and no row kept, the rest would fail too. */
+const HOPELESS_BUILDS = 3;
+
+const Options = z.strictObject({
+  repo: z.string().default("."),
+  out: z.string().min(1),
+  /** The commands that run the tests and install the dependencies. By default they are detected. */
+  test: z.string().min(1).optional(),
+  setup: z.string().min(1).optional(),
+  since: z.union([z.iso.date(), z.iso.datetime({ offset: true })], "give a date such as 2026-01-31").optional(),
+  /** How many of the newest changes to try. */
+  limit: z.int().positive().default(100),
+  /** Seconds for one run of a change's tests. */
+  testTimeout: z.number().positive().max(86_400).default(600),
+  concurrency: z.int().positive().default(availableParallelism),
+  /** `model` writes the issue texts. Without one, the commit messages are used. */
+  ...SetupOptions.pick({ model: true, taskEndpoints: true, grid: true, sandbox: true }).shape,
+});
+export type MineOptions = z.input<typeof Options> & Hooks;
+
+export interface MineResult {
+  taskFile: string;
+  /** The commits that were read, and those of them that change both source and tests. */
+  scanned: number;
+  tried: number;
+  /** Whether a higher `limit` would find more. */
+  hasMore: boolean;
+  /** All the rows in the folder, and those that this run added. */
+  rows: number;
+  added: number;
+  splits: Record<"train" | "validation" | "test", number>;
+  /** How many of those tried gave no row, by reason. */
+  dropped: Record<string, number>;
+  /** What the issue texts cost in this run. */
+  usage: Usage;
+  warnings: string[];
+}
+
+/** Turns a repository's history into a task. It only reads the repository, and the same call continues it. */
+export async function mine({ onProgress, signal, ...given }: MineOptions): Promise<MineResult> {
+  const options = validate(Options, given, "mine");
+  const notice = noticesTo(onProgress);
+  const repository = await Repository.open(options.repo);
+  const scan = await findChanges(repository, options, notice);
+  const sandbox = await chooseSandbox({ sandbox: sandboxOf(options), untrusted: true });
+  const writer = await openWriter(options, notice);
+  const inTurn = pLimit(options.concurrency);
+  let fault: unknown;
+  /** After a fault, what has begun is finished and kept, and nothing else begins. */
+  const forEach = <T>(items: T[], work: (item: T) => Promise<void>): Promise<unknown> =>
+    settleAll(
+      items.map((item) =>
+        inTurn(async () => {
+          if (fault || signal?.aborted) throw fault ?? new Paused("Stopped on request.");
+          await work(item).catch((error: unknown) => {
+            fault ??= error;
+            throw error;
+          });
+        }),
+      ),
+    );
+
+  return withFolderLock(options.out, async () => {
+    const folder = await MineFolder.open(options.out);
+    try {
+      const repo = await nameOf(repository);
+      const commands = settleCommands(folder, repo, options);
+      const miner = new Miner(folder, {
+        ...commands,
+        repository,
+        repo,
+        sandbox,
+        notice,
+        timeoutSeconds: options.testTimeout,
+      });
+      const [due, had] = [scan.changes.filter((change) => !miner.isSettled(change)), folder.rows.length];
+      notice(
+        `${scan.changes.length} of the newest ${scan.scanned} commits change both source and tests. ${due.length} are still to try.`,
+      );
+      let done = 0;
+      await forEach(due, async (change) => {
+        const outcome = await miner.mine(change);
+        notice(
+          `${++done}/${due.length} ${change.commit.slice(0, 10)} ${head(change.message.split("\n")[0] ?? "", 50)}: ${outcome}`,
+        );
+        if (!folder.rows.length && new Set(miner.unbuilt.values()).size >= HOPELESS_BUILDS)
+          throw whyNoRows(folder, miner, scan);
+      });
+      if (!folder.rows.length) throw whyNoRows(folder, miner, scan);
+      const { train, validation, test } = folder.saveSplits();
+      const usage = writer ? await writeIssues(folder, writer, forEach, notice) : NO_USAGE;
+      const rows = folder.rows.map((row) => toRow(row, row.instance_id));
+      const notes = new Map(folder.rows.map(({ instance_id, unspecified }) => [instance_id, { unspecified }]));
+      const [unbuilt] = miner.unbuilt.values();
+      return {
+        ...{
+          taskFile: folder.taskFile,
+          scanned: scan.scanned,
+          tried: scan.changes.length,
+          hasMore: scan.hasMore,
+          usage,
+        },
+        rows: rows.length,
+        added: rows.length - had,
+        splits: { train: train.length, validation: validation.length, test: test.length },
+        dropped: reasonsIn(folder, miner, scan),
+        warnings: [...(unbuilt ? [unbuilt.message] : []), ...cautionsOn(rows, notes)],
+      };
+    } finally {
+      folder.close();
+    }
+  }).finally(() => writer?.close());
+}
+
+async function findChanges(
+  repository: Repository,
+  { repo, ...range }: z.output<typeof Options>,
+  notice: Notice,
+): Promise<Scan> {
+  if (!(await repository.has("HEAD"))) throw new InputError(`${repo} has no commits.`);
+  const isShallow = (await repository.text("rev-parse", "--is-shallow-repository")).startsWith("true");
+  const scan = await scanHistory(repository, range);
+  const shallow = `${repo} is a shallow clone, with only ${scan.scanned} commits. Run \`git fetch --unshallow\` there for the rest.`;
+  if (isShallow && scan.changes.length && !scan.hasMore) notice(shallow);
+  if (scan.changes.length) return scan;
+  if (isShallow) throw new InputError(shallow);
+  if (!(await repository.paths("HEAD")).some(isTestPath))
+    throw new CheckFailed(
+      `${repo} has no tests that promptgrid can find, such as tests/, test_x.py, x_test.go or x.test.ts. Without tests no fix can be graded.`,
+    );
+  throw new CheckFailed(
+    `None of ${scan.scanned} commits of ${repo} changes both source and tests.${range.since ? " Try an earlier --since." : ""}`,
+  );
+}
+
+/** The commands of an earlier run stand, since its rows were proved under them. */
+function settleCommands(
+  folder: MineFolder,
+  repo: string,
+  options: z.output<typeof Options>,
+): Record<"setup" | "test", string | undefined> {
+  const stored = folder.rows.length ? folder.task : undefined;
+  const { setup = stored?.setup, test = stored?.test } = options;
+  if (stored && (setup !== stored.setup || test !== stored.test))
+    throw new InputError(
+      `${folder.dir} holds rows that were mined with another --setup or --test. Choose another --out.`,
+    );
+  const name = basename(repo);
+  if (!stored)
+    folder.writeTask(Object.hasOwn(tasks, name) ? `my-${name}` : name, resolve(options.repo), { setup, test });
+  return { setup, test };
+}
+
+function reasonsIn({ tried }: MineFolder, { unbuilt }: Miner, { changes }: Scan): Record<string, number> {
+  const reasons = changes.flatMap(({ commit }) =>
+    unbuilt.has(commit) ? NO_ENVIRONMENT : (tried.get(commit)?.dropped ?? []),
+  );
+  return Object.fromEntries(
+    sortedBy(groupBy(reasons, String), (same) => same.length).map((same) => [same[0], same.length]),
+  );
+}
+
+function whyNoRows(folder: MineFolder, miner: Miner, scan: Scan): CheckFailed {
+  const reasons = Object.entries(reasonsIn(folder, miner, scan)).map(([reason, count]) => `  ${count}: ${reason}`);
+  const [unbuilt] = miner.unbuilt.values();
+  const said = scan.changes.map(({ commit }) => folder.tried.get(commit)?.detail).find(Boolean);
+  const advice = unbuilt
+    ? `${unbuilt.message}\nPass --setup with the command that installs the dependencies.`
+    : said &&
+      `The tests said:\n${said}\nPass --test with the command that runs them, or --setup with the one that installs what they need.`;
+  return new CheckFailed(["No commit gave a row.", ...reasons, advice ?? "Try a higher --limit."].join("\n"));
+}
+
+async function openWriter(options: z.output<typeof Options>, notice: Notice): Promise<Model | undefined> {
+  if (!options.model) return undefined;
+  if (options.model === SIM)
+    throw new InputError("The simulated model cannot write issues. Name a real one, or leave out --model.");
+  const { task: spec } = modelSpecs(loadGrid(options.grid), { ...options, reflectionModel: options.model }, notice);
+  return openModel({ ...spec, settings: { ...spec.settings, price: await priceOf(spec, notice) } }, notice);
+}
+
+/** Replaces each commit message that nobody has edited. A text is saved as soon as it is paid for. */
+async function writeIssues(
+  folder: MineFolder,
+  model: Model,
+  forEach: <T>(items: T[], work: (item: T) => Promise<void>) => Promise<unknown>,
+  notice: Notice,
+): Promise<Usage> {
+  let usage = NO_USAGE;
+  const { id } = model.settings;
+  const due = folder.rows.filter(
+    (row) =>
+      row.problem_statement_source === FROM_MESSAGE &&
+      row.problem_statement === row.commit_message &&
+      row.unwritten_by !== id,
+  );
+  await forEach(due, async (row) => {
+    const text = await writeIssue(
+      async (request) => {
+        const reply = await model.chat({ ...request, sampling: samplingFor(model.settings, "reflection") });
+        usage = addUsage(usage, reply.usage);
+        return reply;
+      },
+      toRow(row, row.instance_id),
+      row.commit_message,
+      row.new_names,
+    );
+    const written = text && {
+      problem_statement: text,
+      problem_statement_source: `model-written (${id})`,
+      unspecified: unspecifiedIn(text, row.new_names),
+    };
+    Object.assign(row, written || { unwritten_by: id });
+    folder.saveRows();
+    notice(
+      `${row.instance_id}: ${text ? "its issue is written" : "each draft copied the fix or was cut off, so the commit message stays"}`,
+    );
+  });
+  return usage;
+}

@@ -1,0 +1,44 @@
+import { Command } from "@commander-js/extra-typings";
+import { example, list, whole } from "../flags/parse.js";
+
+export const mineCommand = new Command("mine")
+  .description("turn a repository's history into a task, from the commits whose tests fail before and pass after")
+  .argument("[repo]", "a git repository, which is only read (default: here)")
+  .requiredOption("--out <dir>", "where the task goes. The same command continues it, and adds new commits")
+  .option("--limit <n>", "how many of the newest commits that change source and tests to try (default: 100)", whole(1))
+  .option("--since <date>", "leave out older commits, as in 2026-01-31")
+  .option("--test <command>", "what runs the tests (default: detected)")
+  .option("--setup <command>", "what installs the dependencies. Only this step has a network (default: detected)")
+  .option("--test-timeout <seconds>", "the limit on one run of the tests (default: 600)", whole(1))
+  .option("--model <name>", "the model that writes each issue (default: none, so commit messages are used)")
+  .option("--task-endpoints <urls...>", "its servers", list)
+  .option("--grid <file>", "the grid that names it (default: ./grid.yaml)")
+  .option("--concurrency <n>", "commits at once (default: one for each core)", whole(1))
+  .option("--sandbox <name>", "bwrap, or none to run the repository's code unprotected")
+  .addHelpText("after", example("mine . --out bench-tasks --limit 30"))
+  .action(async (repo, flags) => {
+    const [{ mine }, { withProgress }, { printable }, { plural, spending }] = await Promise.all([
+      import("../../app/mine/index.js"),
+      import("../print/progress.js"),
+      import("../../core/text.js"),
+      import("../../core/numbers.js"),
+    ]);
+    const { taskFile, hasMore, warnings, ...result } = await withProgress((hooks) =>
+      mine({ repo, ...flags, ...hooks }),
+    );
+    const { rows, added, tried, splits, dropped, usage } = result;
+    const lines = [
+      `\n${taskFile} has ${plural(rows, "row")}, ${added} of them new: ${splits.train} train, ${splits.validation} validation and ${splits.test} test.`,
+      ...Object.entries(dropped).map(([reason, count]) => `  ${count} of ${tried} left out: ${reason}.`),
+      ...(usage.requests
+        ? [
+            `The issues are model-written, for ${spending({ tokens: (usage.input ?? 0) + (usage.output ?? 0), cost: usage.cost })}.`,
+          ]
+        : []),
+      ...warnings,
+      ...(hasMore ? ["A higher --limit goes further back."] : []),
+      `Next: promptgrid grade --dataset ${taskFile} --predictions gold`,
+    ];
+    console.error(printable(lines.join("\n")));
+    console.log(JSON.stringify({ status: "completed", task: taskFile, ...result }));
+  });
