@@ -32,6 +32,8 @@ export class Agent {
   usage: Usage = NO_USAGE;
   readonly conversation: Message[] = [];
   readonly #tools: Tool[];
+  /** The row's earlier turns. They stay out of `conversation`, so that none is taken for this agent's reply. */
+  #history: Message[] = [];
   readonly #reminded = new Set<Reminder>();
   #mustCall = false;
   #requests = 0;
@@ -51,13 +53,14 @@ export class Agent {
     const text = textOf(candidate, `role/${role.name}`);
     const prompt = candidate.literal?.includes(`role/${role.name}`) ? text : render(text, episode.variables ?? {});
     const contract = role.answers ? (episode.contract ?? stage.contract) : "";
-    const parts = [prompt, candidate.demonstrations[role.name], ...rules, contract];
+    const own = episode.turns?.find((turn) => turn.role === "system")?.content;
+    const parts = [prompt, candidate.demonstrations[role.name], own, ...rules, contract];
     this.#add({ role: "system", content: parts.filter(Boolean).join("\n\n") });
   }
 
   /** Hears a message, and works until it replies without a tool call or meets a limit. Returns the outcome. */
   async turn(message: string): Promise<string> {
-    this.#add({ role: "user", content: message });
+    this.#hear(message);
     const { limits } = this.stage;
     const steps = Math.min(limits.steps, this.role.steps ?? limits.steps);
     for (let step = 0; step < steps; step++) {
@@ -70,6 +73,15 @@ export class Agent {
       if (stop) return stop;
     }
     return "step_limit";
+  }
+
+  #hear(message: string): void {
+    const { turns: all, message: task } = this.episode;
+    const turns =
+      this.conversation.length === 1 && message.startsWith(task) && all?.filter(({ role }) => role !== "system");
+    if (turns) this.#history = turns.slice(0, -1);
+    if (turns) for (const turn of this.#history) this.#record(turn);
+    this.#add({ role: "user", content: turns ? turns.at(-1)?.content + message.slice(task.length) : message });
   }
 
   /** Gives the task its one chance to ask for a missing answer. */
@@ -101,7 +113,7 @@ export class Agent {
   }
 
   async #request(tools: Tool[]): Promise<{ calls: ToolCall[]; outcome: string }> {
-    const messages = [...this.conversation];
+    const messages = this.conversation.toSpliced(1, 0, ...this.#history);
     const seed = seedFrom(this.stage.seed, this.speaker, this.#requests++);
     const { message, finish, usage } = await this.stage.chat({
       messages,
@@ -131,6 +143,10 @@ export class Agent {
 
   #add(message: Message): void {
     this.conversation.push(message);
+    this.#record(message);
+  }
+
+  #record(message: Message): void {
     this.options.transcript.push({ ...message, speaker: this.speaker, agent_role: this.role.name });
   }
 }

@@ -19,9 +19,14 @@ export function redactorFor(folder: JobFolder, rollouts: readonly Rollout[], our
   const searched = rollouts.filter(({ phase }) => phase !== "test");
   let known = false;
   for (const { key } of new Map(searched.map((rollout) => [rollout.row, rollout])).values()) {
-    const asked = unlessBroken(notice, () => folder.readAttempt(key))?.transcript.find(({ role }) => role === "user");
-    known ||= asked !== undefined;
-    for (const run of runsOf(asked?.content ?? "")) secret.add(run.words);
+    const transcript = unlessBroken(notice, () => folder.readAttempt(key))?.transcript ?? [];
+    const own = transcript.filter(({ speaker }) => speaker === transcript[0]?.speaker);
+    // A row may be a conversation, so all counts up to the last thing that was asked.
+    const asked = own
+      .slice(0, own.findLastIndex(({ role }) => role === "user") + 1)
+      .filter(({ role }) => role !== "system");
+    known ||= asked.length > 0;
+    for (const run of asked.flatMap(({ content }) => runsOf(content))) secret.add(run.words);
   }
   // With no row to check against, nothing that a model wrote can be cleared.
   if (!known) return (text) => (text === "" || ours.includes(text) ? text : WITHHELD);

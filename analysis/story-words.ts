@@ -1,3 +1,4 @@
+import { balancedAccuracy } from "../core/classes.js";
 import type { WeighedEdit } from "../core/job.js";
 import { duration, percent, plural, signed, spending } from "../core/numbers.js";
 import { explainStop, sumUpComparison } from "./comparison-words.js";
@@ -86,6 +87,7 @@ export function factsOf({
   test_cost,
   standing,
   skills,
+  classes,
   used,
   spent: { total, ...parts },
 }: Story): Fact[] {
@@ -112,6 +114,11 @@ export function factsOf({
       name: "Test",
       value: shift(figures.baseline_mean, figures.deployed_mean),
       detail: `on ${plural(figures.rows, "row")}`,
+    },
+    classes && {
+      name: "Balanced",
+      value: shift(balancedAccuracy(classes.baseline), balancedAccuracy(classes.deployed)),
+      detail: `mean recall of ${classes.baseline.length} classes`,
     },
     ...skills.map(({ path, rollouts, baseline, deployed }) => ({
       name: "Opened",

@@ -1,4 +1,5 @@
 import type { AblationFile } from "../core/ablation.js";
+import { type ClassResult, classesOf } from "../core/classes.js";
 import type { Cell, Objective, ResultFile, WeighedEdit } from "../core/job.js";
 import { at, groupBy, unique } from "../core/lists.js";
 import { type Details, SkillsOpened } from "../core/rollout.js";
@@ -67,6 +68,8 @@ export interface Story {
   rows: TestRow[];
   /** How many of each side's test rollouts opened each skill. */
   skills: { path: string; rollouts: number; baseline: number; deployed: number }[];
+  /** For a task with labels, how each class fared on the test rows. */
+  classes: Record<"baseline" | "deployed", ClassResult[]> | null;
   ablation: AblationFile | null;
   notes: string[];
   /** What to know before the scores or the cost are believed. */
@@ -127,6 +130,7 @@ export function storyOf(record: JobRecord, figures: Figures | null): Story {
     teams: teamsOf(record),
     rows,
     skills: skillsOf(sides),
+    classes: record.withheld ? null : classesBy(sides),
     ablation: record.read(({ dir }) => readAblation(dir)) ?? null,
     notes: notesOf(record),
     cautions: record.job.result?.cautions ?? [],
@@ -163,6 +167,12 @@ function detailsOf(record: JobRecord, rows: readonly TestRow[]): SideDetails[] {
   const details = new Map(record.all("rollout").map((rollout) => [rollout.key, rollout.details]));
   const of = ({ rollout }: Side): Details => details.get(rollout ?? "") ?? {};
   return rows.map(({ baseline, deployed }) => ({ baseline: of(baseline), deployed: of(deployed) }));
+}
+
+function classesBy(rows: readonly SideDetails[]): Story["classes"] {
+  const of = (side: keyof SideDetails): ClassResult[] => classesOf(rows.map((row) => row[side]));
+  const classes = { baseline: of("baseline"), deployed: of("deployed") };
+  return classes.baseline.length > 1 ? classes : null;
 }
 
 function skillsOf(rows: readonly SideDetails[]): Story["skills"] {

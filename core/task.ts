@@ -29,6 +29,8 @@ export interface EpisodeOptions {
 export interface Episode {
   /** The first user message. It contains the row's public view. */
   message: string;
+  /** The conversation that `message` tells as one text. An agent that can take turns is given these in its place. */
+  turns?: Message[];
   tools: Tool[];
   /** Values for the role templates. */
   variables?: Record<string, unknown>;
@@ -86,6 +88,8 @@ export interface Task<R extends Row = Row> {
 
   /** The row as anyone may see it: no gold answer, no hidden test. */
   view(row: R): string;
+  /** The same as turns, for a row that is a conversation. */
+  turns?(row: R): Message[] | undefined;
   /** The gold answer as text, so that a proposal which copies it can be refused. */
   gold?(row: R): string;
   /** A right way through the row, and an ordinary wrong one. */
@@ -110,6 +114,8 @@ export interface Task<R extends Row = Row> {
   score(row: R, answer: Answer, context: { judge: Chat; seed: number }): Promise<Grade>;
   /** Whether two answers count as one in a vote. By default, when equal apart from white space. */
   sameAnswer?(a: string, b: string): boolean;
+  /** The task as an earlier release scored it, for work that began then. */
+  former?(): Task<R> | undefined;
   close?(): Promise<void>;
 }
 

@@ -1,5 +1,6 @@
 import type { Candidate } from "../core/candidate.js";
 import { addUsage, NO_USAGE, tokensOf, type Usage } from "../core/chat.js";
+import { classWarnings } from "../core/classes.js";
 import { ratioInterval, roundedRatio, spendingOf, type Used } from "../core/cost-ratio.js";
 import { InputError } from "../core/errors.js";
 import { hash } from "../core/hash.js";
@@ -109,10 +110,14 @@ export async function testPhase(
   const [before, after] = await compare(job, runner, "test", deployed);
   const [baseline_mean, deployed_mean] = [mean(scoresOf(before)), mean(scoresOf(after))];
   const { name, topology, size, communication } = deployed.team;
-  const cautions = cautionsOf(
-    runner,
-    deployed.id === seed.id ? { baseline: before } : { baseline: before, deployed: after },
-  );
+  const isKept = deployed.id === seed.id;
+  const onClasses = isKept
+    ? classWarnings(before, "The baseline")
+    : classWarnings(after, "The deployed candidate", before);
+  const cautions = [
+    ...onClasses.map((text) => (job.file.confidential ? text.replace(/".*?"/g, "one") : text)),
+    ...cautionsOf(runner, isKept ? { baseline: before } : { baseline: before, deployed: after }),
+  ];
   const result: ResultFile = {
     schema: "promptgrid/result@1",
     status: "completed",

@@ -33,7 +33,7 @@ export function setupIdentity({
   models,
 }: Setup): Record<string, unknown> {
   return {
-    task: { name: task.name, contract: hash(task.contract), ...task.identity },
+    task: taskIdentity(task),
     topology: topology.identity ?? {},
     limits,
     ...(reminders && { reminders }),
@@ -43,17 +43,24 @@ export function setupIdentity({
   };
 }
 
-/** The setup with the agent loop and the APIs of the work that has this stored identity. Work keeps what it began with. */
+function taskIdentity({ name, contract, identity }: Task): Record<string, unknown> {
+  return { name, contract: hash(contract), ...identity };
+}
+
+/** The setup with the agent loop, metrics and APIs of the work that has this stored identity. Work keeps what it began with. */
 export function withLoopOf(setup: Setup, stored: unknown): Setup {
   if (!isRecord(stored)) return setup;
   const { former } = setup.topology;
   const topology = former && hash(former.identity) === hash(stored.topology) ? former : setup.topology;
+  const isStored = (one: Task | undefined): boolean =>
+    one !== undefined && hash(taskIdentity(one)) === hash(stored.task);
+  const task = isStored(setup.task) ? setup.task : ([setup.task.former?.()].find(isStored) ?? setup.task);
   const models = {
     ...setup.models,
     task: speakingAs(setup.models.task, stored.model),
     reflection: speakingAs(setup.models.reflection, stored.reflection ?? stored.judge),
   };
-  return { ...setup, topology, models, reminders: setup.reminders && Boolean(stored.reminders) };
+  return { ...setup, task, topology, models, reminders: setup.reminders && Boolean(stored.reminders) };
 }
 
 function speakingAs(model: Model, identity: unknown): Model {

@@ -23,12 +23,21 @@ export function simulate(task: Task): (request: SimRequest) => SimReply {
   const rowIn = (text: string): Row | undefined =>
     byView.get(text) ?? byView.get(longestFirst.find((view) => text.includes(view)) ?? "");
 
+  const conversations = longestFirst.flatMap((view) => {
+    const row = byView.get(view);
+    const turns = row && task.turns?.(row);
+    return row && turns ? [[row, turns] as const] : [];
+  });
+
   return (request) => {
     const isAgent = ["system", "developer"].includes(request.messages[0]?.role ?? "");
     const asked = request.messages[0]?.content ?? "";
     if (!isAgent && asked.includes("</answer_to_grade>")) return playJudge(task, rowIn(asked), asked);
     const reflection = isAgent ? undefined : playReflector(request);
     if (reflection) return reflection;
+    const heard = request.messages.map(({ content }) => content).join("\n");
+    const [continued] = conversations.find(([, turns]) => turns.every(({ content }) => heard.includes(content))) ?? [];
+    if (continued) return playAgent(task, continued, request);
     for (const { role, content } of request.messages) {
       const row = role === "user" ? rowIn(content) : undefined;
       if (row) return playAgent(task, row, request);

@@ -2,6 +2,7 @@ import { at, groupBy } from "../../core/lists.js";
 import { percent, plural, spending } from "../../core/numbers.js";
 import { shortName } from "../charts/chart.js";
 import { jobCharts } from "../charts/job.js";
+import { classTables } from "../class-tables.js";
 import type { Change, Step, TeamPoint } from "../lineage.js";
 import type { JobPage } from "../page/data.js";
 import type { Story, TestRow } from "../story.js";
@@ -61,6 +62,12 @@ export function jobPage(job: JobPage, page: string, back: string): Child {
         figure(charts.ablation),
         ablation?.warnings.map((text) => h("p.muted", text)),
       ),
+    ...classTables(job).map(({ title, columns, rows: cells }) =>
+      section(
+        marked(title),
+        longTable("table.classes", columns, cells, (row) => row, 12),
+      ),
+    ),
     job.rows.length > 0 && section(marked("Test rows that flipped"), rows(job, page)),
     job.teams.length > 0 &&
       section(marked("Teams tried"), h("div.charts", charts.teams && figure(charts.teams), teams(job))),

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { isSettled, lookUntilSettled, type Paired } from "../../analysis/sequential.js";
 import { interval } from "../../analysis/words.js";
 import { addUsage, NO_USAGE, tokensOf } from "../../core/chat.js";
+import { classWarnings } from "../../core/classes.js";
 import type { ComparisonFile, Finding } from "../../core/comparison.js";
 import { CheckFailed, InputError, reworded } from "../../core/errors.js";
 import { hash } from "../../core/hash.js";
@@ -183,9 +184,10 @@ class Looks {
       a: sideOf(sides[0], this.#rollouts[0]),
       b: sideOf(sides[1], this.#rollouts[1]),
       paid: this.runners.map(({ journal }) => journal.usage.total).reduce(addUsage),
-      cautions: this.#rollouts.flatMap((rollouts, index) =>
-        outcomeWarnings(rollouts, `rollouts of ${index ? "B" : "A"}`),
-      ),
+      cautions: [
+        ...classWarnings(this.#rollouts[1], "B", this.#rollouts[0]),
+        ...this.#rollouts.flatMap((rollouts, index) => outcomeWarnings(rollouts, `rollouts of ${index ? "B" : "A"}`)),
+      ],
     };
   }
 }

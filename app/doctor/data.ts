@@ -3,6 +3,7 @@ import type { Notice } from "../../core/progress.js";
 import type { Row, Task } from "../../core/task.js";
 import { checkRows, describeFailures, excludeFlag } from "../../protocol/row-checks.js";
 import { attempt, type Report } from "./check.js";
+import { METRIC_IS_SOUND, metricFaults } from "./metric.js";
 
 const SPLITS = ["train", "validation", "test"];
 
@@ -31,13 +32,20 @@ export async function checkData(subject: string, task: Task, report: Report, not
   for (const text of (await attempt(subject, report, () => task.needs?.(rows))) ?? [])
     report({ status: "note", subject, text });
   const [first] = rows;
-  if (first) await attempt(subject, report, () => checkOwnScorer(subject, task, first, report));
+  if (first) await attempt(subject, report, () => checkMetric(subject, task, first, report));
   return checkEachRow(subject, task, rows, report, notice);
+}
+
+async function checkMetric(subject: string, task: Task, row: Row, report: Report): Promise<void> {
+  const faults = await metricFaults(task);
+  for (const { text, fix } of faults ?? []) report({ status: "warning", subject, text, fix });
+  if (faults?.length === 0) report({ status: "ok", subject, text: METRIC_IS_SOUND });
+  if (!faults && ["command", "module"].includes(String(task.identity.metric)))
+    await checkOwnScorer(subject, task, row, report);
 }
 
 /** A user's own code scores one expected answer, so that its first run is not after a paid rollout. */
 async function checkOwnScorer(subject: string, task: Task, row: Row, report: Report): Promise<void> {
-  if (task.identity.metric !== "command" && task.identity.metric !== "module") return;
   const gold = task.gold?.(row);
   const judge = (): never => {
     throw new Error("A user's scorer has no judge");

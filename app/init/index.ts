@@ -1,33 +1,54 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
-import { stringify } from "yaml";
 import { z } from "zod";
+import type { Message } from "../../core/chat.js";
 import { InputError } from "../../core/errors.js";
+import { at } from "../../core/lists.js";
 import { describePower } from "../../core/power.js";
+import type { Task } from "../../core/task.js";
 import { validate } from "../../core/validate.js";
 import { LOCAL, weightsOf } from "../../models/local/weights.js";
 import { ModelSettings } from "../../models/settings.js";
 import { SIM } from "../../resolve/models.js";
 import { assetPath, fillAsset } from "../../system/assets.js";
 import { writeWhole } from "../../system/files.js";
-import { loadTaskFile } from "../../tasks/custom/index.js";
+import { openTask, TaskFile } from "../../tasks/custom/index.js";
+import { settingsOf } from "../../tasks/custom/settings.js";
+import { COPIES } from "../../tasks/custom/splits.js";
 import { tasks } from "../../tasks/registry.js";
-import { type Guess, guessTask } from "./guess.js";
+import { METRIC_IS_SOUND, type MetricFault, metricFaults } from "../doctor/metric.js";
+import { type Ask, askOne, refuse } from "./ask.js";
+import { rolesIn } from "./columns.js";
+import { draftTask } from "./draft.js";
+import { METRICS, type MetricName } from "./scoring.js";
+import { Table } from "./table.js";
+import { inline, taskText } from "./task-text.js";
 
 const Options = z.strictObject({
   /** A file of examples. Without one, a small sample is written. */
   data: z.string().optional(),
   /** The folder to write to. */
   out: z.string().default("."),
-  /** The columns that the model is shown, and the column of right answers. By default they are guessed. */
+  /** The columns that the model is shown, and the column of right answers. By default their names decide. */
   input: z.array(z.string()).min(1).optional(),
   expected: z.string().optional(),
+  metric: z.enum(METRICS).optional(),
+  /** What a list of expected answers means. */
+  lists: z.enum(["alternatives", "set"]).optional(),
+  decimal: z.enum([".", ","]).optional(),
+  /** As the task's keys of these names. */
+  expectedAs: TaskFile.shape.expected_as,
+  sheet: TaskFile.shape.sheet,
+  columns: TaskFile.shape.columns,
   /** A server's model ID, or `local:<GGUF>`. */
   model: z.string().min(1).default(SIM),
   taskEndpoints: ModelSettings.shape.endpoints,
   apiKeyEnv: ModelSettings.shape.api_key_env,
 });
-export type InitOptions = z.input<typeof Options>;
+export type InitOptions = z.input<typeof Options> & {
+  /** Answers what the data does not tell. Without it, such a question is an `InputError` that names the flag. */
+  ask?: Ask;
+};
 
 export interface InitResult {
   files: string[];
@@ -36,12 +57,14 @@ export interface InitResult {
   simulated: boolean;
   /** What was guessed, and what the rows can show. */
   notes: string[];
+  /** One row as the model gets it, and what is right for it: a reply, a pattern, or the judge's reference. */
+  example: { messages: Message[]; right: string; kind: "reply" | "pattern" | "judged" };
 }
 
 const SAMPLE = "tickets.csv";
 
 /** Writes a task and a grid that run as they are. It never replaces a file. */
-export async function init(given: InitOptions = {}): Promise<InitResult> {
+export async function init({ ask = refuse, ...given }: InitOptions = {}): Promise<InitResult> {
   const options = validate(Options, given, "init");
   const { out } = options;
   const [taskFile, gridFile] = [join(out, "task.yaml"), join(out, "grid.yaml")];
@@ -51,76 +74,75 @@ export async function init(given: InitOptions = {}): Promise<InitResult> {
   if (taken) throw new InputError(`${taken} exists already. Move it, or pass --out with another folder.`);
 
   const source = options.data ?? assetPath(`app/init/starter/${SAMPLE}`);
-  const guess = await guessTask(source, options);
-  const model = modelEntry(options);
-  const name = taskName(data);
-  if (!options.data) writeWhole(data, readFileSync(source));
-  const write = (budget: number, splits: unknown): void => {
-    writeWhole(taskFile, taskText(name, relative(out, data), guess, splits));
-    writeWhole(gridFile, `${fillAsset("app/init/starter/grid.yaml", { budget, name: inline(name), ...model })}\n`);
+  const [model, name] = [modelEntry(options), taskName(data)];
+  const table = await Table.read(source, options, ask);
+  const roles = await rolesIn(table, options, ask);
+  const tried = async (metric: MetricName | undefined): Promise<Trial> => {
+    const { task, notes } = await draftTask(table, roles, { ...options, metric }, ask);
+    return { notes, ...(await tryTask({ ...task, name, data: resolve(source) }, taskFile)) };
   };
-  write(300, guess.split ?? { seed: 0 });
-  const { splits, warnings = [] } = await loadTaskFile(taskFile, {}, CONTEXT).catch((error: unknown) => {
-    if (!(error instanceof InputError)) throw error;
-    throw new InputError(
-      `${error.message}\n${taskFile} and ${gridFile} are written. After the fix, run promptgrid doctor.`,
-    );
-  });
-  const [train = 0, validation = 0, test = 0] = Object.values(splits).map((ids) => ids.length);
-  // Each accepted proposal is scored on every validation row.
-  write(Math.max(100, 10 * validation), guess.split ?? { validation, test });
+  let trial = await tried(options.metric);
+  const lax = trial.faults?.find(({ kind }) => kind === "lax");
+  if (lax && !options.metric && trial.file.metric === "f1") {
+    const text = `Which metric should score these answers? f1 counts shared words, and would not do: ${lax.text}`;
+    trial = await tried(await askOne(ask, "--metric", text, ["exact", "judge", "contains", "f1"]));
+  }
 
-  const metric = typeof guess.metric === "string" ? guess.metric : "choice";
+  const { file, task, faults } = trial;
+  const [train = 0, validation = 0, test = 0] = Object.values(task.splits).map((ids) => ids.length);
+  // Each accepted proposal is scored on every validation row.
+  const budget = Math.max(100, 10 * validation);
+  if (!options.data) writeWhole(data, readFileSync(source));
+  writeWhole(
+    taskFile,
+    taskText({ ...file, data: relative(out, data), splits: file.splits ?? { validation, test, seed: 0 } }),
+  );
+  writeWhole(gridFile, `${fillAsset("app/init/starter/grid.yaml", { budget, name: inline(name), ...model })}\n`);
   const notes = [
-    `The model sees ${guess.inputs.join(" and ")}, and is scored against ${guess.expected} by the metric ${metric}.`,
+    ...trial.notes,
     `Rows: ${train} train, ${validation} validation, ${test} test.`,
     train && validation && test ? describePower(test) : "A job needs rows in each split. Add more.",
-    ...(guess.encoding ? [`${guess.encoding.words}, or correct encoding in ${taskFile}.`] : []),
-    ...warnings,
+    ...(task.warnings ?? []),
+    ...(faults?.map(({ text, fix }) => `Warning: ${text} ${fix}`) ?? []),
+    ...(faults?.length === 0 ? [`Checked: ${METRIC_IS_SOUND}`] : []),
   ];
-  return { files, dataset: name, simulated: options.model === SIM, notes };
+  return { files, dataset: name, simulated: options.model === SIM, notes, example: exampleOf(task) };
 }
 
-const CONTEXT = { dir: ".", sandbox: undefined, untrusted: false, notice: (): void => undefined };
+interface Trial {
+  file: TaskFile;
+  task: Task;
+  faults: MetricFault[] | undefined;
+  notes: string[];
+}
 
-/** A value as YAML on one line. */
-function inline(value: unknown): string {
-  return stringify([value], { collectionStyle: "flow", lineWidth: 0, blockQuote: false }).trim().slice(2, -2);
+/** Loads a task that is not written yet, and tries its metric. */
+async function tryTask(drafted: TaskFile, path: string): Promise<Omit<Trial, "notes">> {
+  const context = { dir: ".", sandbox: undefined, untrusted: false, notice: (): void => undefined };
+  const task = await openTask(settingsOf(path, { ...drafted, overlap: "drop" }, {}, "."), context);
+  const file: TaskFile = task.warnings?.some((text) => text.includes(COPIES))
+    ? { ...drafted, overlap: "drop" }
+    : drafted;
+  return { file, task, faults: await metricFaults(task) };
+}
+
+/** A train row, so that nobody reads a test row by accident. */
+function exampleOf(task: Task): InitResult["example"] {
+  const row = task.rows.find(({ id }) => id === task.splits.train?.[0]) ?? at(task.rows, 0);
+  const turns = task.turns?.(row) ?? [{ role: "user", content: task.view(row) }];
+  const own = turns.find(({ role }) => role === "system")?.content;
+  const system = [task.prompt, own, task.contract].filter(Boolean).join("\n\n");
+  return {
+    messages: [{ role: "system", content: system }, ...turns.filter(({ role }) => role !== "system")],
+    right: task.reference?.(row, { relayed: false })?.right.reply ?? "",
+    kind: task.judged ? "judged" : task.identity.metric === "regex" ? "pattern" : "reply",
+  };
 }
 
 function taskName(data: string): string {
   const stem = basename(data).replace(/(\.\w+)?(\.gz)?$/, "");
   const name = stem.replace(/[^\p{L}\p{N}_]+/gu, "-").replace(/^-|-$/g, "") || "task";
   return Object.hasOwn(tasks, name) ? `my-${name}` : name;
-}
-
-function taskText(
-  name: string,
-  data: string,
-  { encoding, id, inputs, expected, metric }: Guess,
-  splits: unknown,
-): string {
-  const slots = inputs.map((column) => (inputs.length > 1 ? `${column}: {{${column}}}` : `{{${column}}}`));
-  const words = (column: string): string =>
-    column
-      .replace(/[\s_{}]+/g, " ")
-      .trim()
-      .toLowerCase();
-  const prompt = `Read the ${words(inputs.at(-1) ?? "input")}, and give the ${words(expected)}.`;
-  return `${fillAsset("app/init/starter/task.yaml", {
-    name: inline(name),
-    data:
-      inline(data) +
-      (encoding
-        ? `\nencoding: ${encoding.name}  # a guess. Central Europe has windows-1250, and Turkey windows-1254`
-        : ""),
-    expected: inline(expected),
-    metric: inline(metric),
-    splits: inline(splits),
-    prompt: JSON.stringify(prompt),
-    input: JSON.stringify(slots.join("\n\n")),
-    id: id ? `id: ${inline(id)}` : "# id: a column that names each row",
-  })}\n`;
 }
 
 function modelEntry({ model, taskEndpoints, apiKeyEnv, out }: z.output<typeof Options>): {

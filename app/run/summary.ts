@@ -1,5 +1,6 @@
 import { type PairedGain, pairedGain } from "../../analysis/statistics.js";
 import { addUsage, NO_USAGE, type Usage } from "../../core/chat.js";
+import { classWarnings } from "../../core/classes.js";
 import { mean, unique } from "../../core/lists.js";
 import { outcomeWarnings } from "../../core/outcomes.js";
 import type { OfficialSummary } from "../../core/outputs.js";
@@ -39,7 +40,7 @@ export function describeRollouts(rollouts: readonly Rollout[]): Omit<RunSummary,
     mean: graded ? mean(scoresOf(rollouts)) : null,
     means: meansOfDetails(rollouts),
     outcomes: Object.fromEntries(unique(outcomes).map((name) => [name, outcomes.filter((one) => one === name).length])),
-    cautions: outcomeWarnings(rollouts, "rollouts"),
+    cautions: [...classWarnings(rollouts, "The agent"), ...outcomeWarnings(rollouts, "rollouts")],
     usage: rollouts.map(({ usage }) => usage).reduce(addUsage, NO_USAGE),
   };
 }

@@ -1,30 +1,69 @@
-import { Command } from "@commander-js/extra-typings";
+import { Command, Option } from "@commander-js/extra-typings";
 import { example, list } from "../flags/parse.js";
+
+const RIGHT = {
+  reply: "This reply would score 1:",
+  pattern: "A reply that matches this would score 1:",
+  judged: "The judge compares the reply with this:",
+};
 
 export const initCommand = new Command("init")
   .description("start a study: write a task.yaml and a grid.yaml that run as they are")
-  .argument("[data]", "your examples, as CSV, TSV, JSON, JSON Lines or Parquet (default: a small sample)")
-  .option("--input <columns>", "the columns that the model is shown, separated by commas (default: guessed)", list)
-  .option("--expected <column>", "the column of right answers (default: guessed)")
+  .argument("[data]", "your examples, as CSV, TSV, Excel, JSON, JSON Lines, YAML or Parquet (default: a small sample)")
+  .option("--input <columns>", "the columns that the model is shown, separated by commas (default: by name)", list)
+  .option("--expected <column>", "the column of right answers (default: by name)")
+  .addOption(
+    new Option("--metric <name>", "how an answer is scored (default: as suits the answers)").choices([
+      "exact",
+      "contains",
+      "f1",
+      "number",
+      "choice",
+      "set",
+      "json",
+      "regex",
+      "judge",
+    ] as const),
+  )
+  .addOption(new Option("--lists <meaning>", "what a list of answers means").choices(["alternatives", "set"] as const))
+  .addOption(
+    new Option("--expected-as <form>", "how the expected column gives its answer").choices([
+      "solution",
+      "letter",
+      "text",
+      "index_from_0",
+      "index_from_1",
+    ] as const),
+  )
+  .addOption(new Option("--decimal <mark>", "the decimal mark of the answers").choices([".", ","] as const))
+  .option("--sheet <name>", "the sheet of a workbook")
+  .option("--columns <names>", "the columns of a table that has no header, separated by commas", list)
   .option("--model <id>", "a server's model ID, or local:<GGUF> (default: sim)")
   .option("--task-endpoints <urls>", "OpenAI-compatible servers of the model, separated by commas", list)
   .option("--api-key-env <name>", "the environment variable that holds its key")
   .option("--out <dir>", "where the files go (default: here)")
   .addHelpText("after", example("init tickets.csv --model Qwen/Qwen3.5-9B --task-endpoints http://localhost:8000/v1"))
   .action(async (data, flags) => {
-    const [{ init }, { printable }] = await Promise.all([
+    const [{ init }, { printable }, { askOnTerminal }] = await Promise.all([
       import("../../app/init/index.js"),
       import("../../core/text.js"),
+      import("../flags/ask.js"),
     ]);
-    const { files, dataset, simulated, notes } = await init({ data, ...flags });
+    const ask = process.stdin.isTTY && process.stderr.isTTY ? askOnTerminal : undefined;
+    const { files, dataset, simulated, notes, example: row } = await init({ data, ...flags, ask });
+    const indented = (text: string): string => text.replace(/^(?=.)/gm, "    ");
     const lines = [
       `Wrote ${files.join(", ")}.`,
       ...notes,
       "",
-      `Put your own prompt in task.yaml. Then${flags.out ? `, in ${flags.out}` : ""}:`,
+      `Check the prompt in task.yaml. Then${flags.out ? `, in ${flags.out}` : ""}:`,
       "  promptgrid doctor            check the model and the data",
       `  promptgrid grid              ${simulated ? "rehearse with the simulated model" : "optimize"}, over three seeds`,
       "  promptgrid aggregate runs    see whether it helped",
+      "",
+      "One row, as the model will see it:",
+      ...row.messages.map(({ role, content }) => `  ${role}:\n${indented(content)}`),
+      `${RIGHT[row.kind]}\n${indented(row.right)}`,
     ];
     console.error(printable(lines.join("\n")));
     console.log(JSON.stringify({ status: "completed", dataset, files }));

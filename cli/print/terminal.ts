@@ -1,3 +1,4 @@
+import { classTables } from "../../analysis/class-tables.js";
 import type { Change, Step } from "../../analysis/lineage.js";
 import type { Story } from "../../analysis/story.js";
 import {
@@ -69,6 +70,9 @@ export class Terminal {
         ...(ablation ? table(ablationTable(ablation)) : []),
         ...(ablation?.warnings.map(printable) ?? []),
       ]),
+      ...classTables(story).map(({ title, columns, rows }) =>
+        this.#section(`${title}${marked}`, table({ columns, rows: rows.map((row) => row.map(asCell)) })),
+      ),
       this.#section(`Test rows that flipped${marked}`, table(flipTable(story))),
       this.#section(`Teams tried${marked}`, table(teamTable(story))),
       this.#section(`Lineage${marked}`, [
@@ -184,6 +188,10 @@ export function ablationTable({ parts, total }: NonNullable<Story["ablation"]>):
     return [part.name, { numeral: signed(part.contribution_pp) }, interval(part.confidence_interval_pp)];
   });
   return { columns: ["change", "points", "95% interval"], rows };
+}
+
+function asCell(text: string, column: number): string | { numeral: string } {
+  return column && /^[\d.%→ ]+$/.test(text) ? { numeral: text } : text;
 }
 
 function flipTable(story: Story): Table {

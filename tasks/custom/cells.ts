@@ -32,9 +32,9 @@ export class Cells {
     if (typeof value === "string") return String(this.value(name)).trim();
     if (value == null) return "";
     const plain = JSON.stringify(value);
-    if (!this.record.raw || (typeof value !== "number" && !/\d{16}|\de\+/.test(plain))) return plain;
-    this.#written ??= membersOf(this.record.raw);
-    return this.#written.get(column) ?? plain;
+    if (typeof value !== "number" && !/\d{16}|\de\+/.test(plain)) return plain;
+    this.#written ??= this.record.written ?? (this.record.raw ? membersOf(this.record.raw) : undefined);
+    return this.#written?.get(column) ?? plain;
   }
 
   all(): Record<string, unknown> {

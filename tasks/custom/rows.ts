@@ -6,14 +6,20 @@ import { conceal } from "../../sandbox/bubblewrap.js";
 import { columnKey } from "../data/record.js";
 import { readRecords } from "../data/records.js";
 import { isUrl, remoteFile } from "../data/remote.js";
+import { unpack } from "../data/unpack.js";
 import { Cells, RowTemplate, SLOT } from "./cells.js";
+import { asText, type Conversation, conversationOf, isChat, sharedSystem, type Turn, turnsIn } from "./chat.js";
 import { RowFilter } from "./filter.js";
+import { letterOf, optionsOf } from "./options.js";
+import { markedAnswer } from "./reading/final-answer.js";
 import type { TaskSettings } from "./settings.js";
 
 export interface CustomRow extends Row {
   input: string;
   /** Every answer that counts as right. There is none when the task has no `expected`. */
   expected: string[];
+  /** The conversation, where it is more than one user message. `input` is then all of it as text. */
+  turns?: Turn[];
   /** All columns, kept for the user's own scorer. */
   cells?: Record<string, unknown>;
 }
@@ -26,55 +32,141 @@ export interface PlacedRow {
   key: string;
   /** Its split as the data gives it, by a column or by its file. */
   split?: string;
+  /** How many options it has, if it is multiple choice. */
+  options?: number;
 }
 
 /** What the metric needs of each row. */
 export interface RowNeeds {
-  /** Whether a list in the expected column holds alternatives, and is not itself the answer. */
-  alternatives: boolean;
+  /** Whether a list in the expected column holds several answers, and is not itself the answer. */
+  lists: boolean;
   cells: boolean;
+  answers: boolean;
 }
 
-export async function readRows(settings: TaskSettings, needs: RowNeeds, notice: Notice): Promise<PlacedRow[]> {
-  const { path, data, id, splitColumn } = settings;
-  const input = new RowTemplate(settings.input, `${path}: input`);
-  const expected = settings.expected ? new RowTemplate(settings.expected, `${path}: expected`) : undefined;
-  const shown = input.columns.find((column) => settings.expected && columnKey(column) === columnKey(settings.expected));
+function templateFor(settings: TaskSettings, key: "input" | "expected"): RowTemplate | undefined {
+  return settings[key] ? new RowTemplate(settings[key], `${settings.path}: ${key}`) : undefined;
+}
+
+export async function readRows(
+  settings: TaskSettings,
+  needs: RowNeeds,
+  notice: Notice,
+): Promise<{ placed: PlacedRow[]; warnings: string[] }> {
+  const { path, id, messages, splitColumn } = settings;
+  const [input, expected] = [templateFor(settings, "input"), templateFor(settings, "expected")];
+  const shown = input?.columns.find(
+    (column) => settings.expected && columnKey(column) === columnKey(settings.expected),
+  );
   if (shown) throw new InputError(`${path}: input shows the model its expected answer. Remove {{${shown}}} from it.`);
 
   const filter = new RowFilter(settings.where ?? {});
-  const named = [...input.columns, ...(expected?.columns ?? []), ...filter.columns, id, splitColumn];
-  const wanted = named.filter((name) => name !== undefined);
-  const rows: PlacedRow[] = [];
+  const named = [input?.columns, expected?.columns, filter.columns, settings.options, messages, id, splitColumn];
+  const read: (Content & Pick<PlacedRow, "place" | "split"> & Pick<Partial<CustomRow>, "id" | "cells">)[] = [];
+  for await (const { cells, split } of cellsOf(
+    settings,
+    named.flat().filter((name) => name !== undefined),
+    notice,
+  )) {
+    if (!filter.keeps(cells)) continue;
+    if (!read.length) warnOfColumnIn(settings, cells, notice);
+    read.push({
+      ...contentOf(cells, settings, needs, input, expected),
+      id: id && filled(cells.text(id), cells, `ID (${id})`),
+      cells: needs.cells ? cells.all() : undefined,
+      place: cells.place,
+      split: splitColumn ? cells.text(splitColumn) : split,
+    });
+  }
+  filter.requireAllSeen(path);
+  input?.requireAllSeen();
+  expected?.requireAllSeen();
+  if (!read.length) throw new InputError(`${path}: no row meets all the conditions of where. Loosen them.`);
+
+  const isShared = sharedSystem(read) !== undefined;
+  const placed = read.map(({ system, turns: own, expected: answers, cells, options, place, split, ...given }) => {
+    const turns: Turn[] = isShared || !system ? own : [{ role: "system", content: system }, ...own];
+    const text = asText(turns);
+    const row = {
+      id: given.id ?? hash(text).slice(0, 12),
+      input: text,
+      expected: answers,
+      ...(turns.length > 1 && { turns }),
+      ...(cells && { cells }),
+    };
+    return { row, key: text.toLowerCase().replace(/\s{2,}|[^\S ]/g, " "), place, split, options };
+  });
+  if (id) requireDistinctIds(placed);
+  return { placed, warnings: slipsIn(placed, input, expected) };
+}
+
+async function* cellsOf(
+  { path, data, encoding, sheet, columns, unpack: nested }: TaskSettings,
+  wanted: string[],
+  notice: Notice,
+): AsyncGenerator<{ cells: Cells; split?: string }> {
+  const onGuess = (_encoding: string, words: string): void =>
+    notice(`${words}, or name its code page as encoding in ${path}.`);
   for (const { source, split } of data) {
     const file = isUrl(source) ? await remoteFile(source, notice) : source;
     conceal(file);
     let empty = true;
-    const onGuess = (_encoding: string, words: string): void =>
-      notice(`${words}, or name its code page as encoding in ${path}.`);
-    for await (const record of readRecords(file, wanted, { encoding: settings.encoding, onGuess })) {
-      const cells = new Cells(record);
-      if (empty && !rows.length) warnOfColumnIn(settings, cells, notice);
+    for await (const record of readRecords(file, [...wanted, ...(nested ?? [])], {
+      encoding,
+      onGuess,
+      sheet,
+      columns,
+    })) {
       empty = false;
-      if (!filter.keeps(cells)) continue;
-      const text = filled(input.fill(cells), cells, "input");
-      const row = {
-        id: id ? filled(cells.text(id), cells, `ID (${id})`) : hash(text).slice(0, 12),
-        input: text,
-        expected: expected ? answersIn(cells, expected, needs) : [],
-        ...(needs.cells && { cells: cells.all() }),
-      };
-      const key = text.toLowerCase().replace(/\s{2,}|[^\S ]/g, " ");
-      rows.push({ row, key, place: cells.place, split: splitColumn ? cells.text(splitColumn) : split });
+      yield { cells: new Cells(nested ? unpack(record, nested) : record), split };
     }
     if (empty) throw new InputError(`${file} has no rows. Add some below its header.`);
   }
-  filter.requireAllSeen(path);
-  input.requireAllSeen();
-  expected?.requireAllSeen();
-  if (!rows.length) throw new InputError(`${path}: no row meets all the conditions of where. Loosen them.`);
-  if (id) requireDistinctIds(rows);
-  return rows;
+}
+
+type Content = Conversation & Pick<CustomRow, "expected"> & Pick<PlacedRow, "options">;
+
+function contentOf(
+  cells: Cells,
+  { messages = "", options: source, expected_as }: TaskSettings,
+  needs: RowNeeds,
+  input: RowTemplate | undefined,
+  expected: RowTemplate | undefined,
+): Content {
+  const { place } = cells;
+  const options = source ? optionsOf(cells, source) : undefined;
+  const listed = options?.map(({ letter, text }) => `${letter}) ${text}`).join("\n");
+  const conversation: Conversation = input
+    ? {
+        system: "",
+        turns: [{ role: "user", content: filled(input.fill(cells), cells, "input") + (listed ? `\n\n${listed}` : "") }],
+      }
+    : conversationOf(turnsIn(cells.value(messages), place), place);
+  const answers = expected ? answersIn(cells, expected, needs) : conversation.reply ? [conversation.reply] : [];
+  if (!answers.length && needs.answers)
+    throw new InputError(
+      `${place}: these messages do not end with the assistant's answer. Add it, or expected to the task.`,
+    );
+  const final = (text: string): string => {
+    if (expected_as !== "solution") return options ? letterOf(text, options, expected_as ?? "letter", place) : text;
+    const marked = markedAnswer(text);
+    if (marked) return marked;
+    throw new InputError(`${place}: this solution marks no final answer. End it with a line such as "Answer: 42".`);
+  };
+  return { ...conversation, expected: answers.map(final), options: options?.length };
+}
+
+/** Ways of writing a task that load, and would make its scores mean nothing. */
+function slipsIn(rows: readonly PlacedRow[], input?: RowTemplate, expected?: RowTemplate): string[] {
+  const shared = input?.columns.find((column) => expected?.columns.includes(column));
+  const givesAway = shared && rows.every(({ row }) => row.expected.some((text) => row.input.includes(text)));
+  return [
+    givesAway &&
+      `Every row's input holds its expected answer, since both are made from ${shared}. A model that copies it scores 1.`,
+    input &&
+      rows.every(({ row }) => isChat(row.input)) &&
+      "The input is a list of chat messages, and is sent as one text of JSON. To send turns, name its column as messages in place of input.",
+  ].filter((text) => typeof text === "string");
 }
 
 /** The prompt is literal text, so a user who expects a row's cell in it would pay for a search without one. */
@@ -83,9 +175,9 @@ function warnOfColumnIn({ prompt, path }: TaskSettings, cells: Cells, notice: No
   if (slot) notice(`${path}: the prompt is sent as written, so ${slot} is not filled in. A row's cells go in input.`);
 }
 
-function answersIn(cells: Cells, template: RowTemplate, { alternatives }: RowNeeds): string[] {
+function answersIn(cells: Cells, template: RowTemplate, { lists }: RowNeeds): string[] {
   const column = template.soleColumn(cells);
-  const value = column && alternatives ? cells.value(column) : undefined;
+  const value = column && lists ? cells.value(column) : undefined;
   const listed = Array.isArray(value) && value.length > 0 && value.every((item) => typeof item !== "object");
   const answers = listed ? value.map((item) => String(item).trim()) : [template.fill(cells)];
   return answers.map((answer) => filled(answer, cells, `expected answer${column ? ` (${column})` : ""}`));

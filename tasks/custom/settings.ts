@@ -28,8 +28,10 @@ export interface TaskSettings extends Omit<TaskFile, "prompt_file" | "data"> {
 }
 
 export function readTaskSettings(path: string, given: Record<string, unknown>, dir: string): TaskSettings {
-  const file = readYaml(path, TaskFile);
-  const changes = validate(TaskOverrides, given, `the settings for ${path}`);
+  return settingsOf(path, readYaml(path, TaskFile), validate(TaskOverrides, given, `the settings for ${path}`), dir);
+}
+
+export function settingsOf(path: string, file: TaskFile, changes: Partial<TaskFile>, dir: string): TaskSettings {
   const dirOf = (key: keyof typeof changes): string => (changes[key] === undefined ? dirname(resolve(path)) : dir);
   const whole = (key: keyof typeof changes, relative: string): string => resolve(dirOf(key), relative);
   const defined = Object.entries(changes).filter(([, value]) => value !== undefined);
@@ -39,13 +41,18 @@ export function readTaskSettings(path: string, given: Record<string, unknown>, d
   if (!prompt === !prompt_file) {
     throw new InputError(`${path}: give either prompt or prompt_file: the system prompt that the search starts from.`);
   }
+  if (!merged.input === !merged.messages)
+    throw new InputError(`${path}: give either input, such as "{{question}}", or messages: the column of chat turns.`);
+  if (merged.options && merged.messages) throw new InputError(`${path}: options go with input, and not with messages.`);
+  if (!merged.options && (merged.expected_as ?? "solution") !== "solution")
+    throw new InputError(`${path}: expected_as: ${merged.expected_as} needs options. Add the columns that hold them.`);
   const baseline = prompt ?? readText(whole("prompt_file", prompt_file ?? ""));
   const listed = typeof splits === "string" && (/\.(json|ya?ml)$/i.test(splits) || splits.startsWith("/"));
   return {
     ...merged,
     path,
     prompt: baseline.trim(),
-    metric: merged.metric ?? "exact",
+    metric: merged.metric ?? (merged.options ? "choice" : "exact"),
     metricDir: dirOf("metric"),
     data: sourcesOf(data).map(({ source, split }) => ({
       split,

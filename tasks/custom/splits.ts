@@ -1,6 +1,8 @@
 import { basename } from "node:path";
 import { InputError } from "../../core/errors.js";
 import { hash } from "../../core/hash.js";
+import { groupBy, sortedBy } from "../../core/lists.js";
+import { plural } from "../../core/numbers.js";
 import type { Splits } from "../../core/task.js";
 import { head, suggest } from "../../core/text.js";
 import { readYaml } from "../../system/input.js";
@@ -9,6 +11,8 @@ import type { TaskSettings } from "./settings.js";
 import { type SplitCounts, SplitLists } from "./task-file.js";
 
 const SPLITS = ["train", "validation", "test"] as const;
+export const COPIES = "repeat an input of a later split, and are left out";
+const COPIES_LISTED = 200;
 type Groups = Record<(typeof SPLITS)[number], PlacedRow[]>;
 
 const SPELLINGS = new Map<string, keyof Groups>([
@@ -42,16 +46,33 @@ export function splitRows(
     );
   } else {
     const { firsts, repeats } = byInput(all);
-    groups = dealt(firsts, typeof splits === "object" ? splits : { seed: 0 }, settings.path);
+    groups = (settings.balanced ? dealtEvenly : dealt)(
+      firsts,
+      typeof splits === "object" ? splits : { seed: 0 },
+      settings.path,
+    );
     warn(repeats, "repeat an earlier row's input, and are left out");
   }
-  requireApart(groups);
+  const copies = copiesIn(groups);
+  if (copies.length && settings.overlap !== "drop") throw new InputError(describeCopies(copies, settings.path));
+  const copied = new Set(copies.map(({ copy }) => copy));
+  warn([...copied], COPIES);
+  for (const name of SPLITS) groups[name] = groups[name].filter((row) => !copied.has(row));
   const { repeats } = byInput(Object.values(groups).flat());
   warn(repeats, `repeat an input of their own split${settings.id ? "" : ", and are left out"}`);
   const dropped = new Set(settings.id ? [] : repeats);
-  const ids = SPLITS.map((name) => [name, groups[name].filter((row) => !dropped.has(row)).map(({ row }) => row.id)]);
+  for (const name of SPLITS) {
+    const kept = groups[name].filter((row) => !dropped.has(row));
+    const even = settings.balanced ? new Set(evened(kept, 0).flat()) : undefined;
+    groups[name] = kept.filter((row) => even?.has(row) ?? true);
+  }
+  const ids = SPLITS.map((name) => [name, groups[name].map(({ row }) => row.id)]);
   // Without an ID column, repeated inputs share an ID. The one that a split holds is kept, or else the first.
-  const chosen = Object.values(groups).flatMap((rows) => rows.filter((row) => !dropped.has(row)));
+  const chosen = Object.values(groups).flat();
+  if (settings.balanced)
+    warnings.push(
+      `Scores are balanced accuracy: each split has as many rows of each of its labels, from ${chosen.length} of ${all.length} rows.`,
+    );
   const rows = new Map([...all, ...all.toReversed(), ...chosen].map(({ row }) => [row.id, row]));
   return { rows: [...rows.values()], splits: Object.fromEntries(ids), warnings };
 }
@@ -95,37 +116,83 @@ function listed(rows: readonly PlacedRow[], file: string): Groups {
   return { train: group("train"), validation: group("validation"), test: group("test") };
 }
 
-/** Rows are ranked by a hash of their input, so sorting the file changes nothing. Test rows are dealt first. */
-function dealt(rows: readonly PlacedRow[], counts: SplitCounts, path: string): Groups {
-  const { seed, test = Math.min(300, Math.round(rows.length * 0.4)) } = counts;
-  const { validation = Math.min(50, Math.round(rows.length / 4)) } = counts;
-  const { train = Math.max(0, rows.length - test - validation) } = counts;
-  if (train + validation + test > rows.length) {
-    throw new InputError(
-      `${path}: splits asks for ${train} train, ${validation} validation and ${test} test rows, ` +
-        `but the data has ${rows.length} different inputs. Lower the counts.`,
-    );
-  }
-  const ranked = rows
+/** By a hash of their input, so sorting the file changes nothing. */
+function ranked(rows: readonly PlacedRow[], seed: number): PlacedRow[] {
+  return rows
     .map((row) => ({ row, rank: hash(seed, row.key) }))
     .sort((a, b) => (a.rank < b.rank ? -1 : 1))
     .map(({ row }) => row);
-  const held = test + validation;
-  return { train: ranked.slice(held, held + train), validation: ranked.slice(test, held), test: ranked.slice(0, test) };
 }
 
-function requireApart(groups: Groups): void {
+function countsFor(size: number, counts: SplitCounts, path: string): Record<keyof Groups, number> {
+  const { test = Math.min(300, Math.round(size * 0.4)), validation = Math.min(50, Math.round(size / 4)) } = counts;
+  const { train = Math.max(0, size - test - validation) } = counts;
+  if (train + validation + test <= size) return { train, validation, test };
+  throw new InputError(
+    `${path}: splits asks for ${train} train, ${validation} validation and ${test} test rows, ` +
+      `but there are ${size} different inputs to deal. Lower the counts.`,
+  );
+}
+
+/** Test rows are dealt first. */
+function dealt(rows: readonly PlacedRow[], counts: SplitCounts, path: string): Groups {
+  const { train, validation, test } = countsFor(rows.length, counts, path);
+  const [order, held] = [ranked(rows, counts.seed), test + validation];
+  return { train: order.slice(held, held + train), validation: order.slice(test, held), test: order.slice(0, test) };
+}
+
+/** Each row whose input is also in a later split, beside that row. */
+function copiesIn(groups: Groups): { copy: PlacedRow; text: string }[] {
   const homes = new Map<string, { name: string; place: string }>();
-  for (const name of SPLITS) {
-    for (const row of groups[name]) {
-      const home = homes.get(row.key);
-      if (!home) homes.set(row.key, { name, place: row.place });
-      else if (home.name !== name) {
-        throw new InputError(
-          `${row.place}: this ${name} row has the same input as the ${home.name} row at ${home.place}. ` +
-            "A gain on it could be memory. Remove one of them.",
-        );
-      }
-    }
+  return SPLITS.toReversed().flatMap((name) =>
+    groups[name].flatMap((copy) => {
+      const home = homes.get(copy.key) ?? { name, place: copy.place };
+      homes.set(copy.key, home);
+      return home.name === name
+        ? []
+        : { copy, text: `${copy.place} (${name}) is ${basename(home.place)} (${home.name})` };
+    }),
+  );
+}
+
+function describeCopies(copies: readonly { text: string }[], path: string): string {
+  const more = copies.length - COPIES_LISTED;
+  return [
+    `${plural(copies.length, "row")} ${copies.length > 1 ? "have" : "has"} the same input as a row of a later split. A gain there could be memory.`,
+    ...copies.slice(0, COPIES_LISTED).map(({ text }) => `  ${text}`),
+    ...(more > 0 ? [`  and ${more} more`] : []),
+    `Remove them, or add "overlap: drop" to ${path}, which leaves out these earlier copies.`,
+  ].join("\n");
+}
+
+function labelOf({ row }: PlacedRow): string {
+  return row.expected.join("\n").toLowerCase();
+}
+
+/** As many rows of each label as the rarest has. */
+function evened(rows: readonly PlacedRow[], seed: number): PlacedRow[][] {
+  const classes = groupBy(ranked(rows, seed), labelOf);
+  const fewest = classes.reduce((least, { length }) => Math.min(least, length), rows.length);
+  return classes.map((own) => own.slice(0, fewest));
+}
+
+/** Deals each label's rows alike. The counts are of all labels together. */
+function dealtEvenly(rows: readonly PlacedRow[], counts: SplitCounts, path: string): Groups {
+  const classes = evened(rows, counts.seed);
+  const [size, { length }] = [classes[0]?.length ?? 0, classes];
+  const share = (count: number): number => Math.max(1, Math.floor(count / length));
+  if (size < SPLITS.length) {
+    const [rarest] = sortedBy(groupBy(rows, labelOf), (own) => own.length);
+    const fault = `balanced needs 3 rows of each label, and "${head(rarest?.[0]?.row.expected.join() ?? "", 60)}" has ${size}`;
+    throw new InputError(`${path}: ${fault}. Add rows, or leave that label out with where.`);
   }
+  const { test, validation, train } = countsFor(size * length, counts, path);
+  const each = { seed: counts.seed, test: share(test), validation: share(validation) };
+  const parts = classes.map((own) => dealt(own, { ...each, train: counts.train && share(train) }, path));
+  const joined = (name: keyof Groups): PlacedRow[] =>
+    ranked(
+      parts.flatMap((part) => part[name]),
+      counts.seed + 1,
+    );
+  return { train: joined("train"), validation: joined("validation"), test: joined("test") };
 }

@@ -19,10 +19,14 @@ export const CommandSettings = z.strictObject({
 });
 
 const MetricSetting = z.union([
-  z.enum(["exact", "contains", "f1", "number", "choice", "json", "regex"]),
+  z.enum(["exact", "contains", "f1", "number", "choice", "set", "json", "regex"]),
   z.strictObject({ number: NumberSettings.describe("The answer is a number.") }),
   z.strictObject({
     choice: z.array(label).min(2).describe("The answer is one of these labels. The model is shown them."),
+  }),
+  z.strictObject({
+    set: z.array(label).min(2).describe("The answer is any number of these labels. The model is shown them."),
+    partial: z.boolean().optional().describe("Give a set that is partly right its F1, and not 0."),
   }),
   z.strictObject({ regex: z.string().min(1).describe("A pattern that every reply must match.") }),
   z.strictObject({ judge: z.string().min(1).describe("What a right answer is like. The reflection model decides.") }),
@@ -65,22 +69,45 @@ const fields = {
       z.strictObject({ train: z.string(), validation: z.string(), test: z.string() }),
     ])
     .describe(
-      "The path or URL of a CSV, TSV, JSON, JSON Lines or Parquet file; a list of them; or one for each split.",
+      "The path or URL of a CSV, TSV, Excel, JSON, JSON Lines, YAML or Parquet file; a list of them; or one for each split.",
     ),
   encoding: Encoding.describe(
     "The code page of data that is not Unicode, such as windows-1250. Default: a guess, which is said.",
   ),
+  sheet: z.string().min(1).describe("The sheet of an Excel workbook. Default: its only one."),
+  columns: z.array(z.string().min(1)).min(1).describe("Names for the columns of a table that has no header."),
+  unpack: z
+    .array(z.string().min(1))
+    .describe(
+      "Columns that hold objects or lists, or JSON text. Each field becomes a column, such as inputs.question.",
+    ),
   where: z
     .record(z.string(), z.array(label).min(1))
     .describe("Keeps only the rows in which each of these columns holds one of the listed values."),
   id: z.string().min(1).describe("The column that names each row. Default: a hash of the row's input."),
   input: z.string().min(1).describe("The user message: a template over the columns, such as '{{question}}'."),
+  messages: z
+    .string()
+    .min(1)
+    .describe("In place of input: the column of chat messages. A last assistant turn is never shown."),
+  options: z
+    .union([z.string().min(1), z.array(z.string().min(1)).min(2)])
+    .describe(
+      "The columns of a multiple-choice row's options, or one that lists them. They follow the input, lettered.",
+    ),
   expected: z.string().min(1).describe("The column of right answers, or a template. The model never sees it."),
+  expected_as: z
+    .enum(["solution", "letter", "text", "index_from_0", "index_from_1"])
+    .describe("How expected gives the answer: at the end of a worked solution, or as one of the options."),
   metric: MetricSetting.describe("How an answer is scored. Default: exact."),
-  case_sensitive: z.boolean().describe("Whether case counts in exact, contains and choice. Default: false."),
+  case_sensitive: z.boolean().describe("Whether case counts in exact, contains, choice and set. Default: false."),
   splits: z
     .union([z.string().min(1), SplitCounts])
     .describe("A column of train, validation and test; a JSON or YAML file of ID lists; or row counts."),
+  overlap: z
+    .enum(["refuse", "drop"])
+    .describe("What to do with an input that is in two splits. drop keeps it only in the later one. Default: refuse."),
+  balanced: z.boolean().describe("Use as many rows of each label in a split, so that the score is balanced accuracy."),
   prompt: z.string().min(1).describe("The system prompt that the search starts from."),
   prompt_file: z.string().min(1).describe("A file that holds that prompt."),
   answer: z
@@ -109,6 +136,5 @@ export const TaskFile = z.strictObject({
   ...TaskOverrides.shape,
   name: fields.name,
   data: fields.data,
-  input: fields.input,
 });
 export type TaskFile = z.infer<typeof TaskFile>;

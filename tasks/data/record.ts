@@ -6,6 +6,8 @@ export interface DataRecord {
   place: string;
   /** For JSON and JSON Lines, the row as it was written, where 5.0 is not 5 and big integers are exact. */
   raw?: string;
+  /** The same for each column, once it has been taken apart. */
+  written?: Map<string, string>;
 }
 
 /** Column names that differ only in case, spaces, hyphens or underscores name one column. */

@@ -18,22 +18,54 @@ interface Layout {
   fit: number;
 }
 
-/** Reads CSV or TSV. Every cell stays text. `wanted` columns, where known, settle which row is the header. */
-export function* tableRecords(text: string, path: string, wanted: readonly string[]): Generator<DataRecord> {
+/** Reads CSV or TSV. Every cell stays text. `wanted` columns settle which row is the header. `columns` stand for one. */
+export function* tableRecords(
+  text: string,
+  path: string,
+  wanted: readonly string[],
+  columns?: string[],
+): Generator<DataRecord> {
   const declared = /^"?sep=(.)"?[\r\n]/i.exec(text)?.[1];
   const layouts = (declared ? [declared] : DELIMITERS).map((delimiter) => layoutOf(text, delimiter, wanted));
   const { delimiter, header, ltrim } = maxBy(layouts, (layout) => layout.fit);
-  let names: string[] = [];
-  let heading: string[] = [];
   let line = 1;
-  for (const [index, row] of parseRows(text, path, { ...LENIENT, delimiter, ltrim }).entries()) {
+  const rows = parseRows(text, path, { ...LENIENT, delimiter, ltrim }).map((row) => {
     const place = `${path}, line ${line}`;
     line += 1 + lineBreaks(row);
-    if (index === header) [heading, names] = [row, columnNames(row, wanted, place)];
+    return { row, place };
+  });
+  const fix = `Put double quotes round any cell that holds ${JSON.stringify(delimiter)}.`;
+  yield* recordsOf(columns ? [{ row: columns, place: path }, ...rows] : rows.slice(header), wanted, fix);
+}
+
+/** The same for a workbook's sheet. `where` goes before a row's number. */
+export function sheetRecords(
+  cells: string[][],
+  where: string,
+  wanted: readonly string[],
+  columns?: string[],
+): Generator<DataRecord> {
+  const rows = cells.map((row, index) => ({ row, place: `${where} ${index + 1}` }));
+  const header = cells.indexOf(headerIn(cells.slice(0, SAMPLE_ROWS), wanted).header);
+  return recordsOf(
+    columns ? [{ row: columns, place: where }, ...rows] : rows.slice(header),
+    wanted,
+    "Name each column.",
+  );
+}
+
+/** The first row is the header. */
+function* recordsOf(
+  rows: { row: string[]; place: string }[],
+  wanted: readonly string[],
+  fix: string,
+): Generator<DataRecord> {
+  const { row: heading = [], place: top = "" } = rows[0] ?? {};
+  const names = columnNames(heading, wanted, top);
+  for (const { row, place } of rows) {
     // Files that were joined repeat their header.
-    if (index <= header || !extent(row) || row.every((cell, column) => cell === heading[column])) continue;
+    if (!extent(row) || row.every((cell, column) => cell === heading[column])) continue;
     if (extent(row) > extent(heading) && row.length > heading.length) {
-      const fix = `Put double quotes round any cell that holds ${JSON.stringify(delimiter)}.`;
       throw new InputError(
         `${place}: this row has ${extent(row)} cells, but the header has ${extent(heading)}. ${fix}`,
       );
@@ -43,9 +75,7 @@ export function* tableRecords(text: string, path: string, wanted: readonly strin
   }
 }
 
-function layoutOf(text: string, delimiter: string, wanted: readonly string[]): Layout {
-  const options = { ...LENIENT, delimiter, relax_quotes: true, skip_records_with_error: true, to: SAMPLE_ROWS };
-  const rows: string[][] = parse(head(text, 2 ** 20), options);
+function headerIn(rows: string[][], wanted: readonly string[]): { header: string[]; matched: number } {
   const filled = rows.filter(extent);
   const keys = new Set(wanted.map(columnKey));
   const matches = (row: string[]): number => new Set(row.map(columnKey).filter((key) => keys.has(key))).size;
@@ -53,6 +83,14 @@ function layoutOf(text: string, delimiter: string, wanted: readonly string[]): L
   const named = filled.length ? maxBy(filled, matches) : [];
   const widest = filled.find((row) => extent(row) >= usual) ?? [];
   const header = matches(named) > Math.min(1, keys.size - 1) && keys.size ? named : widest;
+  return { header, matched: matches(header) };
+}
+
+function layoutOf(text: string, delimiter: string, wanted: readonly string[]): Layout {
+  const options = { ...LENIENT, delimiter, relax_quotes: true, skip_records_with_error: true, to: SAMPLE_ROWS };
+  const rows: string[][] = parse(head(text, 2 ** 20), options);
+  const filled = rows.filter(extent);
+  const { header, matched } = headerIn(rows, wanted);
   const index = rows.indexOf(header);
   const body = rows.slice(index).filter(extent);
   const even = body.filter((row) => row.length === header.length).length / Math.max(1, body.length);
@@ -62,7 +100,7 @@ function layoutOf(text: string, delimiter: string, wanted: readonly string[]): L
     header: index,
     ltrim: later.length > 0 && later.every((name) => name.startsWith(" ")),
     // Among delimiters that split evenly, a header's own words favour the right one: names are short and come first.
-    fit: extent(header) < 2 ? 0 : matches(header) + even + (body.length / filled.length + extent(header) / 100) / 2,
+    fit: extent(header) < 2 ? 0 : matched + even + (body.length / filled.length + extent(header) / 100) / 2,
   };
 }
 

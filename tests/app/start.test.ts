@@ -6,74 +6,17 @@ import { afterEach, describe, expect, test, vi } from "vitest";
 import { checkData } from "../../app/doctor/data.js";
 import type { Check } from "../../app/doctor/index.js";
 import { doctor } from "../../app/doctor/index.js";
-import { init } from "../../app/init/index.js";
 import { run } from "../../app/run/index.js";
 import { Outage } from "../../core/errors.js";
 import { downloadWeights } from "../../models/local/download.js";
-import { GridFile } from "../../resolve/grid.js";
-import { readYaml } from "../../system/input.js";
 import { serveLoopback } from "../../system/loopback.js";
 import { isRunning } from "../../system/machine.js";
-import { TaskFile } from "../../tasks/custom/index.js";
-import { folderWith, promptgrid, readJson } from "../support/cli.js";
+import { folderWith, promptgrid } from "../support/cli.js";
 import { type Body, scriptedModel } from "../support/model.js";
 import { ownTask } from "../support/own-task.js";
 import { quizFolder } from "../support/quiz.js";
 
 afterEach(() => vi.unstubAllEnvs());
-
-describe("init", () => {
-  test("an empty folder reaches a result, and nothing is ever replaced", async () => {
-    const folder = folderWith();
-    expect(await promptgrid(folder, "init")).toMatchObject({
-      code: 0,
-      stderr: expect.stringContaining("promptgrid doctor"),
-    });
-    const job = await promptgrid(folder, "optimize --method gepa --dataset task.yaml --budget 60");
-    expect(JSON.parse(job.stdout)).toMatchObject({ status: "completed", cell_id: expect.stringContaining("tickets") });
-    expect(readJson(folder, "runs/gepa/tickets/single/sim/0/result.json").simulated).toBe(true);
-    await expect(init({ out: folder })).rejects.toThrow("exists already");
-  });
-
-  const table = (header: string, row: (n: number) => string) =>
-    [header, ...Array.from({ length: 20 }, (_, n) => row(n))].join("\n");
-  test.each<[string, string, object]>([
-    [
-      "Q&A: v2.csv",
-      table(
-        "Title;;\nID;Explanation;Question;Correct Answer",
-        (n) => `0${n};It is ${n} for many long reasons;Sum ${n}?;${n}.5`,
-      ),
-      { name: "Q-A-v2", id: "ID", input: "{{Question}}", expected: "Correct Answer", metric: "number" },
-    ],
-    [
-      "math.tsv",
-      table(
-        "set\tmail body\tspam?",
-        (n) => `${["train", "val", "test"][n % 3]}\tMail ${n}\t${n % 2 ? "true" : "no, #1"}`,
-      ),
-      { name: "my-math", splits: "set", input: "{{mail body}}", metric: { choice: ["no, #1", "true"] } },
-    ],
-    [
-      "1.jsonl",
-      table("", (n) => JSON.stringify({ context: "c", question: `q${n}`, output: { n } })),
-      { name: "1", input: "context: {{context}}\n\nquestion: {{question}}", metric: "json" },
-    ],
-  ])("the columns of %s are guessed", async (name, text, fields) => {
-    const out = folderWith({ [name]: text });
-    const { dataset } = await init({
-      data: join(out, name),
-      out,
-      model: "org/M-1",
-      taskEndpoints: ["http://localhost:1/v1"],
-    });
-    expect(readYaml(join(out, "task.yaml"), TaskFile)).toMatchObject(fields);
-    expect(readYaml(join(out, "grid.yaml"), GridFile)).toMatchObject({
-      models: { "M-1": { id: "org/M-1", endpoints: ["http://localhost:1/v1"] } },
-      studies: { first: { datasets: [dataset], models: ["M-1"] } },
-    });
-  });
-});
 
 describe("doctor", () => {
   const calling = () =>

@@ -23,7 +23,11 @@ import {
 } from "../../optimizers/shared/extract.js";
 import { parseCall } from "../../tasks/apibank/calls.js";
 import { writtenCalls } from "../../tasks/bfcl/calls.js";
-import { answerLine, plain } from "../../tasks/custom/answer.js";
+import { finalAnswer } from "../../tasks/custom/reading/final-answer.js";
+import { itemsIn, Labels } from "../../tasks/custom/reading/labels.js";
+import { numberIn } from "../../tasks/custom/reading/number.js";
+import { wordsOf } from "../../tasks/custom/reading/words.js";
+import { unwrapped } from "../../tasks/custom/reading/wrapping.js";
 import { itemsOf } from "../../tasks/data/json-text.js";
 import { tableRecords } from "../../tasks/data/table.js";
 import { extractLetter } from "../../tasks/gpqa/extract.js";
@@ -125,8 +129,12 @@ const KINDS: { pieces: string[]; parsers: Parsers }[] = [
       sentencesOf,
       parseCall,
       writtenCalls,
-      answerLine,
-      plain,
+      finalAnswer,
+      wordsOf,
+      numberIn: (text: string) => numberIn(text, [".", ","], text),
+      chosenIn: (text: string) => new Labels(["A", "no", "card_lost"], false).chosenIn(text, text),
+      itemsIn: (text: string) => itemsIn(text, () => false),
+      unwrapped,
       extractLetter,
       extractShortAnswer,
       lastBoxed,

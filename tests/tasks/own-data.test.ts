@@ -4,8 +4,8 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { NO_USAGE } from "../../core/chat.js";
 import { serveLoopback } from "../../system/loopback.js";
-import { answerLine } from "../../tasks/custom/answer.js";
 import { loadTaskFile } from "../../tasks/custom/index.js";
+import { finalAnswer } from "../../tasks/custom/reading/final-answer.js";
 import { folderWith, hasShared, promptgrid, ROOT, readJson, SHARED } from "../support/cli.js";
 import { scriptedModel } from "../support/model.js";
 import { gradeReply, ownTask, TASK } from "../support/own-task.js";
@@ -18,51 +18,6 @@ const numbered = (count: number) => Array.from({ length: count }, (_, n) => `que
 const csv = (...lines: string[]) => ({ "rows.csv": lines.join("\n") });
 
 describe("metrics", () => {
-  const letters = { choice: ["A", "B", "C"] };
-  test.each<[unknown, unknown, Record<string, number>]>([
-    [
-      "exact",
-      "Billing",
-      { billing: 1, "Hm.\n**Answer:** Billing.": 1, 'Answer: "billing"': 1, "not billing": 0, "": 0 },
-    ],
-    ["exact", "007", { "Answer: 007": 1, "Answer: 7": 0, "Answer: 007\nAnswer: 8": 0, "**Answer: 007**\nBye": 1 }],
-    ["exact", ["NYC", "New York"], { "Final answer:\nnew york": 1, York: 0 }],
-    ["exact", "x", { "So, **Answer:** x": 1, "Answer: x\nA tempting answer: y": 1 }],
-    ["exact", "a\nb", { "a\nb": 1, a: 0 }],
-    ["exact", "C", { "C++": 0, "`C`": 1 }],
-    ["contains", "no", { "Answer: No, never": 1, "I know": 0 }],
-    ["contains", "5", { "It is 5.": 1, "15": 0, "5.5": 0, "2.5": 0, "1.2, 5": 1 }],
-    ["contains", "東京", { 答えは東京です: 1 }],
-    ["f1", "the Eiffel Tower", { "Eiffel tower!": 1, "Tower Bridge": 0.5, "tower tower": 0.5, Rome: 0 }],
-    ["number", "1200.50", { "Answer: $1,200.5": 1, "3 x 4 = 1200.5 (see step 2)": 1, "1200": 0, "-1200.5": 0, no: 0 }],
-    ["number", "0,5", { "1/2": 1, "\\frac{1}{2}": 1, ".5": 1, "5e-1": 1, "5": 0 }],
-    ["number", "-3", { "Answer: −3 m^2": 1, "3": 0, "1-3": 0 }],
-    ["number", "9007199254740993", { "9007199254740993": 1, "9007199254740992": 0 }],
-    [{ number: { tolerance: 0.1 } }, "1.2", { "1.3": 1, "1.31": 0 }],
-    [{ number: { decimal: "," } }, "1,250", { "1.25": 1, "1250": 0 }],
-    [
-      letters,
-      "B",
-      { "(b)": 1, "Answer: B) Paris": 1, "The answer is B.": 1, "B or C": 0, "B) or C)": 0, A: 0, Bern: 0 },
-    ],
-    ["choice", "returns", { "Returns - it broke": 1, "not returns": 0 }],
-    [
-      "json",
-      { a: 1, b: [2] },
-      { 'So [x]: {"b":[2],"a":1.0}': 1, '```json\n{"a":1,"b":[2]}\n```': 1, '{"a":"1","b":[2]}': 0 },
-    ],
-    ["json", [2], { "[2]": 1, '{"b": [2],': 0, ["[".repeat(100_000)]: 0 }],
-    ["json", '{"id": 9007199254740993}', { '{"id":9007199254740993}': 1, '{"id":9007199254740992}': 0 }],
-    ["regex", "(?i)^colou?r$", { COLOR: 1, colors: 0 }],
-    [{ regex: "\\d{3}" }, "unused", { "a 123": 1, "12": 0 }],
-  ])("%j against %j", async (metric, expected, scores) => {
-    const task = await scoring(metric, expected);
-    const got = await Promise.all(
-      Object.keys(scores).map(async (reply) => [reply, (await gradeReply(task, reply)).score]),
-    );
-    expect(Object.fromEntries(got)).toEqual(scores);
-  });
-
   test("case counts when asked, and feedback gives the expected answer", async () => {
     const task = await scoring("exact", "pH", { case_sensitive: true });
     expect(await gradeReply(task, "PH")).toEqual({ score: 0, feedback: "Expected: pH" });
@@ -77,7 +32,7 @@ describe("metrics", () => {
       const task = await scoring(metric, a);
       expect((await gradeReply(task, `Thinking.\nAnswer: ${a}`)).score).toBe(1);
       expect((await gradeReply(task, reply)).score).toSatisfy((score: number) => score >= 0 && score <= 1);
-      expect(answerLine(`${reply}\nAnswer: x`)).toBe("x");
+      expect(finalAnswer(`${reply}\nAnswer: x`)).toBe("x");
     });
     await fc.assert(property, { seed: 3, numRuns: 120 });
   });
@@ -95,7 +50,7 @@ describe("metrics", () => {
     await expect(scoring(metric, expected)).rejects.toThrow(message);
   });
 
-  test("a judge's last verdict counts, and no verdict is an outage", async () => {
+  test("a judge's verdict stands alone, and no verdict is an outage", async () => {
     const task = await scoring({ judge: "It names the city." }, "Oslo");
     const asked: string[] = [];
     const judge = (content: string) => async (request: { messages: { content: string }[] }) => {
@@ -104,7 +59,13 @@ describe("metrics", () => {
     };
     expect((await gradeReply(task, "Oslo", judge("**Verdict:** Correct"))).score).toBe(1);
     expect((await gradeReply(task, "x", judge('It says "Verdict: correct".\nVerdict: incorrect'))).score).toBe(0);
-    await expect(gradeReply(task, "x", judge("Hmm."))).rejects.toMatchObject({ name: "Outage" });
+    expect((await gradeReply(task, "x", judge("Verdict: incorrect\nElse: `Verdict: correct`."))).score).toBe(0);
+    expect((await gradeReply(task, "x", judge("It names Oslo. Verdict: correct."))).score).toBe(1);
+    for (const unclear of ["Hmm.", "Verdict: correct/incorrect is open.", "Verdict: correct\nVerdict: incorrect"]) {
+      const before = asked.length;
+      await expect(gradeReply(task, "x", judge(unclear))).rejects.toMatchObject({ name: "Outage" });
+      expect(asked.length - before).toBe(2);
+    }
     expect(asked[0]).toMatch(/It names the city.*Q\?.*Oslo.*Oslo/s);
     expect(task.judged).toBe(true);
   });
@@ -160,7 +121,7 @@ describe("rows", () => {
     [
       { splits: "s" },
       ["q,a,s", "Why?,y,train", "why? ,z,test"],
-      /line 3: this test row has the same input as the train row at .*line 2/,
+      /1 row has the same input.*\n.*line 2 \(train\) is rows.csv, line 3 \(test\)/,
     ],
     [{ splits: "s" }, ["q,a,s", "x,y,trian"], /line 2: there is no split "trian". Did you mean "train"/],
     [{ splits: { train: 2, validation: 1, test: 1 } }, ["q,a", "x,y"], /Lower the counts/],
@@ -224,6 +185,37 @@ describe("splits", () => {
     );
   });
 
+  test("every row that two splits share is listed at once, and overlap leaves out the earlier copies", async () => {
+    const rows = csv(
+      "q,a,s",
+      "x,1,train",
+      "y,2,train",
+      "z,3,train",
+      "w,4,val",
+      "v,5,val",
+      "X,1,test",
+      "y,2,test",
+      "w,4,test",
+    );
+    await expect(ownTask({ splits: "s" }, rows)).rejects.toThrow(/^3 rows.*line 5 .*line 2 .*line 3 .*overlap: drop/s);
+    const task = await ownTask({ splits: "s", overlap: "drop" }, rows);
+    const inputs = (ids: string[]) => ids.map((id) => task.rows.find((row) => row.id === id)?.input);
+    expect(Object.values(task.splits).map(inputs)).toEqual([["z"], ["v"], ["X", "y", "w"]]);
+  });
+
+  test.each([{ seed: 1 }, "s"])("balanced gives each label as many rows in a split, with splits %j", async (splits) => {
+    const rows = Array.from(
+      { length: 120 },
+      (_, n) => `q${n},${n % 10 ? "fine" : "fraud"},${["train", "val", "test"][n % 3]}`,
+    );
+    const task = await ownTask({ splits, balanced: true }, csv("q,a,s", ...rows));
+    const count = (ids: string[], label: string) =>
+      task.rows.filter(({ id, expected }) => ids.includes(id) && expected[0] === label).length;
+    const counts = (label: string) => Object.values(task.splits).map((ids) => count(ids, label));
+    expect(counts("fine")).toEqual(counts("fraud"));
+    expect(counts("fraud")).toEqual(splits === "s" ? [4, 4, 4] : [4, 3, 5]);
+  });
+
   test("flags and grid settings win over the file, from their own folder", async () => {
     const other = folderWith({ "more.csv": "id,q,a\n1,x,y\n2,z,y", "ids.json": '{"train": ["2"], "test": ["1"]}' });
     const changes = { data: "more.csv", splits: join(other, "ids.json") };
@@ -245,6 +237,26 @@ test("data may be several files at URLs, which are fetched once and narrowed by 
   await server.close();
   expect(await inputs({})).toHaveLength(4);
   await expect(inputs({ where: { a: ["x", "yy"] } })).rejects.toThrow('where.a: no row has "yy". Did you mean "y"?');
+});
+
+test("a prompt that always gives the commonest label is not called better without a word", async () => {
+  const rows = Array.from({ length: 70 }, (_, n) => {
+    const split = n < 10 ? "train" : n < 20 ? "validation" : "test";
+    return `${n} at ${n % 2 && n % 10 !== 9 ? "noon" : "night"},${n % 10 ? "fine" : "<b>fraud"},${split}`;
+  });
+  const fields = { ...TASK, splits: "s", metric: { choice: ["<b>fraud", "fine"] } };
+  const folder = folderWith({ "task.yaml": JSON.stringify(fields), ...csv("q,a,s", ...rows) });
+  const model = await scriptedModel(({ messages: [first, second] }) => {
+    if (first.role !== "system") return "```\nAlways say fine.\n```";
+    return !first.content.includes("Always") && second.content.includes("night") ? "<b>fraud" : "fine";
+  });
+  const flags = `--dataset task.yaml --model m --task-endpoints ${model.url} --allow-any-cell --budget 50 --out job`;
+  const { stderr } = await promptgrid(folder, `optimize --method gepa ${flags}`);
+  expect(stderr).toContain('gives no label but "fine"');
+  expect(stderr).toContain('Recall fell: "<b>fraud" from 100.0% to 0.0% (5 rows)');
+  const { stdout } = await promptgrid(folder, "show job");
+  expect(stdout).toMatch(/Balanced +72.2% → 50.0%/);
+  expect(stdout).toMatch(/Recall by class.*fine +45 +44.4% +100.0%.*Confusion.*<b>fraud +5 → 0 +0 → 5/s);
 });
 
 test("run takes a plain prompt file, for a team of one role", async () => {

@@ -2,7 +2,6 @@ import { InputError } from "../../../core/errors.js";
 import { canonical } from "../../../core/hash.js";
 import { head } from "../../../core/text.js";
 import { endOfValue } from "../../data/json-text.js";
-import { answerLine } from "../answer.js";
 import type { PlacedRow } from "../rows.js";
 import { type Metric, verdict } from "./metric.js";
 
@@ -24,10 +23,10 @@ function canonicalJson(text: string): string | undefined {
 }
 
 /** The reply itself, else its last fenced block, else the last object or list in it, else its answer line. */
-function jsonIn(reply: string): string | undefined {
+function jsonIn(reply: string, answerIn: (reply: string) => string): string | undefined {
   const blocks = reply.split("```").filter((_part, index) => index % 2);
   const fenced = blocks.at(-1)?.replace(/^[a-z]*\n|^json/i, "") ?? "";
-  return canonicalJson(reply) ?? canonicalJson(fenced) ?? lastValue(reply) ?? canonicalJson(answerLine(reply));
+  return canonicalJson(reply) ?? canonicalJson(fenced) ?? lastValue(reply) ?? canonicalJson(answerIn(reply));
 }
 
 function lastValue(reply: string): string | undefined {
@@ -44,7 +43,7 @@ function lastValue(reply: string): string | undefined {
   return found;
 }
 
-export function json(rows: readonly PlacedRow[]): Metric {
+export function json(rows: readonly PlacedRow[], answerIn: (reply: string) => string): Metric {
   for (const { row, place } of rows) {
     const [text = ""] = row.expected;
     if (canonicalJson(text) !== undefined) continue;
@@ -53,9 +52,9 @@ export function json(rows: readonly PlacedRow[]): Metric {
   return {
     answer: "reply",
     form: "End your reply with the answer as one JSON value.",
-    key: (answer) => jsonIn(answer) ?? answer,
+    key: (answer) => jsonIn(answer, answerIn) ?? answer,
     score(row, answer) {
-      const given = jsonIn(answer);
+      const given = jsonIn(answer, answerIn);
       if (given === undefined) return verdict(false, row, "The reply holds no valid JSON.");
       return verdict(given === canonicalJson(row.expected[0] ?? ""), row);
     },

@@ -1,17 +1,29 @@
 import { Outage } from "../../../core/errors.js";
 import { hash, seedFrom } from "../../../core/hash.js";
+import { unique } from "../../../core/lists.js";
 import { clipMiddle } from "../../../core/text.js";
 import { fillAsset, readAsset } from "../../../system/assets.js";
 import type { Metric } from "./metric.js";
 
 const PROMPT = "tasks/custom/metrics/judge.md";
-const VERDICT = /verdict[*_`\s]{0,6}:[*_`\s]{0,6}(correct|incorrect)\b/gi;
+const VERDICT = "(?:final )?verdict[*_`\\s]{0,6}[:：][*_`\\s]{0,6}(correct|incorrect)";
+const OWN_LINE = new RegExp(`^[ #>*_\`-]{0,8}${VERDICT}[*_\`.! ]{0,6}$`, "gim");
+const LAST_SENTENCE = new RegExp(`[.!] [*_\`]{0,3}${VERDICT}[*_\`.! ]{0,6}$`, "i");
 const LONGEST_ANSWER = 40_000;
 /** A judge that gave no verdict would give none again at the same temperature. */
 const RETRY_TEMPERATURES = [undefined, 0.7];
 
+/** A verdict has a line to itself, or is the last sentence and the only mention. Two that differ are none. */
+function verdictIn(reply: string): string | undefined {
+  const said = (pattern: RegExp): string[] =>
+    unique([...reply.matchAll(pattern)].map(([, word = ""]) => word.toLowerCase()));
+  const own = said(OWN_LINE);
+  const [verdict, other] = own.length || !LAST_SENTENCE.test(reply.trim()) ? own : said(new RegExp(VERDICT, "gi"));
+  return other ? undefined : verdict;
+}
+
 /** A model decides, by the user's criteria. A reply without a verdict is the judge's fault, and never a score. */
-export function judge(criteria: string): Metric {
+export function judge(criteria: string, read = verdictIn): Metric {
   return {
     answer: "reply",
     identity: hash(readAsset(PROMPT)),
@@ -34,14 +46,14 @@ export function judge(criteria: string): Metric {
           seed: seedFrom(seed, "judge", index),
           sampling,
         });
-        const verdict = [...reply.message.content.matchAll(VERDICT)].at(-1)?.[1]?.toLowerCase();
+        const verdict = read(reply.message.content);
         finish = reply.finish;
         if (verdict && finish === "stop") {
           return { score: Number(verdict === "correct"), feedback: reply.message.content.trim() };
         }
       }
       throw new Outage(
-        `The judge gave no verdict (its reply ended with "${finish}"). Try a stronger --reflection-model.`,
+        `The judge gave no clear verdict in two tries (its reply ended with "${finish}"). Try a stronger --reflection-model.`,
       );
     },
   };
