@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { HABITS } from "../../sim/habits.js";
 import { folderWith, promptgrid, readJson } from "../support/cli.js";
 import { AGENTS_ENV, lacksAgents, rolloutsIn } from "../support/coding-agents.js";
 import { type Body, scriptedModel } from "../support/model.js";
@@ -41,6 +42,9 @@ describe.skipIf(lacksAgents)("the real programs (need CODING_AGENTS_BIN)", () =>
     ["opencode", "chat", "AGENTS.md"],
     ["pi", "chat", "AGENTS.md"],
     ["pi", "messages", "AGENTS.md"],
+    ["pi", "responses", "AGENTS.md"],
+    ["opencode", "messages", "AGENTS.md"],
+    ["opencode", "responses", "AGENTS.md"],
   ])("%s fixes a row in the sandbox, through the %s API", async (agent, api, file) => {
     const look = `pwd; git status --short; env; cat /proc/net/dev; ls ~/.ssh ${process.cwd()}; echo more >> ${file}`;
     const model = await scriptedModel(commanding(agent, [look, FIX]));
@@ -57,6 +61,14 @@ describe.skipIf(lacksAgents)("the real programs (need CODING_AGENTS_BIN)", () =>
     expect(JSON.stringify(model.requests[0])).toContain("Mind the {{braces}}.");
     expect(model.requests[0].model).toBe("org/model-1");
     expect(readJson(folder, "out/run.json").identity.topology.version).toMatch(/^\d+\.\d+\.\d+$/);
+  });
+
+  test.each(["codex", "claude-code", "opencode", "pi"])("the simulated model drives %s to a fix", async (agent) => {
+    const lessons = HABITS.map(({ lesson }) => lesson).join("\n");
+    const folder = folderWith({ "AGENTS.md": lessons, "CLAUDE.md": lessons });
+    const { stdout, stderr } = await run(folder, `run --dataset swe-mini --limit 2 --model sim --topology ${agent}`);
+    expect(JSON.parse(stdout), stderr).toMatchObject({ simulated: true, outcomes: { answered: 2 } });
+    expect(JSON.parse(stdout).mean).toBeGreaterThan(0);
   });
 
   test("a model on another API is refused before any request", async () => {

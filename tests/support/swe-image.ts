@@ -9,16 +9,17 @@ import { buildMini } from "../../tasks/swe-mini/build.js";
 import { folderWith } from "./cli.js";
 import { put } from "./swe.js";
 
-const PROGRAMS = "bash sh env cat cp rm mkdir mktemp mkfifo head tail readlink grep sed tar touch sleep ls git python3";
+const PROGRAMS =
+  "bash sh env cat cp cut find rm mkdir mktemp mkfifo head tail readlink grep sed tar touch sleep ls git python3";
 
 /** The host's programs, a conda that only sets PATH, and a checkout with the faults of the official images. */
 const ASSEMBLE = `set -e
 mkdir -p root/{usr/bin,usr/lib,usr/lib64,etc,tmp,root,proc,sys,dev,var/tmp,opt/miniconda3/{bin,envs/testbed/bin}}; cd root
 ln -s usr/bin bin; ln -s usr/lib lib; ln -s usr/lib64 lib64; chmod 1777 tmp
 for name in ${PROGRAMS}; do cp -L "$(PATH=/usr/bin:/bin type -P $name)" usr/bin; done
-for library in $(ldd usr/bin/* | grep -o '/[^ ]*\\.so[^ ]*' | sort -u); do cp -L --parents "$library" .; done
+for library in $(ldd usr/bin/* "$NODE" | grep -o '/[^ ]*\\.so[^ ]*' | sort -u); do cp -L --parents "$library" .; done
 library=$(/usr/bin/python3 -c 'import os; print(os.path.dirname(os.__file__))'); mkdir -p ".$library/lib-dynload"
-cp -Rp "$library"/{*.py,encodings,collections,importlib,re,unittest} ".$library"
+cp -Rp "$library"/{*.py,encodings,collections,importlib,re,unittest,json} ".$library"
 if [ -n "$PIP" ]; then
   for part in "$library"/*/; do [[ $part == */config-* ]] || cp -RLp "$part" ".$library"; done
   cp -RL --parents /usr/lib/python3/dist-packages/pip .
@@ -46,6 +47,7 @@ export async function miniImage({ pip = false } = {}) {
     PATH: process.env.PATH,
     CLONE: join(repoCache, mini.repo.replace("/", "__")),
     BASE: mini.base_commit,
+    NODE: process.execPath,
     PIP: pip ? "1" : "",
   };
   const tar = execFileSync("bash", ["--norc", "-c", `${ASSEMBLE}; cat ../layer.tar`], {

@@ -10,6 +10,7 @@ import { verdictFields } from "../../../tasks/swe/grading/report.js";
 import { loadSwe } from "../../../tasks/swe/index.js";
 import type { SweRow } from "../../../tasks/swe/rows.js";
 import { folderWith, promptgrid, readJson, readLines } from "../../support/cli.js";
+import { rolloutsIn } from "../../support/coding-agents.js";
 import { scriptedModel } from "../../support/model.js";
 import { context, put, toolsOf } from "../../support/swe.js";
 import { miniImage } from "../../support/swe-image.js";
@@ -32,6 +33,46 @@ function processesWith(text: string): string[] {
     .split("\n")
     .filter((line) => line.includes(text));
 }
+
+test.skipIf(!has(PROGRAMS.bwrap))(
+  "a SWE-smith row has its bug planted, with no way back to the sound code",
+  async () => {
+    const sound = await open("bwrap");
+    const episodeOf = async ({ task, rows }: typeof sound) => {
+      const episode = await task.open(rows[0], { relayed: false });
+      onTestFinished(() => episode.close?.());
+      return { episode, sh: (command: string) => toolsOf(episode)("shell_exec", { command }) };
+    };
+    const planter = await episodeOf(sound);
+    await planter.sh("sed -i '1s/^/BUG = 1; /' run_tests.py");
+    const { text: patch } = await planter.episode.answer([]);
+    const row = {
+      instance_id: "acme__mini.1234abcd.func_basic__x",
+      repo: "swesmith/acme__mini.1234abcd",
+      image_name: "swesmith.x86_64.acme__mini.1234abcd",
+      problem_statement: "It is broken.",
+      patch,
+      FAIL_TO_PASS: [`${(await planter.sh("ls tests/test_*.py")).split("\n")[0]}::test_x`],
+      PASS_TO_PASS: ["elsewhere.py::test_y"],
+    };
+    const smith = await open("bwrap", { data: join(folderWith({ "rows.json": JSON.stringify([row]) }), "rows.json") });
+    const [loaded] = smith.rows;
+    expect(loaded).toMatchObject({ image: "jyangballin/swesmith.x86_64.acme_1776_mini.1234abcd", PASS_TO_PASS: [] });
+    const { episode, sh } = await episodeOf(smith);
+    const hidden = row.FAIL_TO_PASS[0].split("::")[0];
+    expect(await sh(`grep -c BUG run_tests.py; git status -s; git log --all --format=%s; ls ${hidden}`)).toMatch(
+      /^1\nStart\n.*No such file/s,
+    );
+    expect((await episode.answer([])).text).toBe("");
+    const testbed = await smith.task.backend.testbed(loaded);
+    const shell = await testbed.start({});
+    onTestFinished(() => shell.close());
+    const restore = `git apply - && grep -c BUG run_tests.py; ls ${hidden}`;
+    expect((await shell.exec(restore, { stdin: loaded.patch + testbed.testPatch })).stdout.toString()).toBe(
+      `0\n${hidden}\n`,
+    );
+  },
+);
 
 test("images have their official names", () => {
   expect(imageName({ id: "Django__django-11099" })).toBe(
@@ -103,6 +144,33 @@ for (const [backEnd, programs] of Object.entries({ ...PROGRAMS, docker: ["docker
         resolved: true,
         official_resolved: true,
       });
+    });
+
+    test("runs an outside agent inside, which reaches its gateway and nothing else", async () => {
+      const agent = `import json, sys, socket
+job = json.load(sys.stdin)
+host, path = job["base_url"].split("//")[1].split("/", 1)
+body = json.dumps({"messages": [{"role": "user", "content": sys.executable}]})
+link = socket.create_connection(tuple(host.split(":")))
+link.sendall(f"POST /{path}/chat/completions HTTP/1.0\\r\\nauthorization: Bearer {job['api_key']}\\r\\ncontent-length: {len(body)}\\r\\n\\r\\n{body}".encode())
+reply = json.loads(link.makefile().read().split("\\n\\n", 1)[1])["choices"][0]["message"]["content"]
+open("note.txt", "w").write(reply + str(len(open("/proc/net/dev").readlines()) - 2))`;
+      const model = await scriptedModel(({ messages }) => `Asked by ${messages[0].content}, interfaces: `);
+      const command = ["bash", "-c", 'python -c "$0"', agent];
+      const folder = folderWith({
+        "agent.yaml": JSON.stringify({ command, workspace: "inside", files: { "AGENTS.md": "AGENTS.md" } }),
+      });
+      const { data, image_registry } = image.settings;
+      put(folder, {
+        "grid.yaml": JSON.stringify({ datasets: { rows: { base: "swe", data, image_registry, eval: backEnd } } }),
+      });
+      const flags = `--only ${image.row.instance_id} --model m --task-endpoints ${model.url} --out-dir out`;
+      const { code, stderr } = await promptgrid(folder, `run --dataset rows --topology agent.yaml ${flags}`);
+      expect(code, stderr).toBe(0);
+      const [{ attempt }] = rolloutsIn(folder, "out");
+      expect(attempt.answer.text, JSON.stringify(attempt.details)).toContain(
+        "+Asked by /opt/miniconda3/envs/testbed/bin/python, interfaces: 1",
+      );
     });
 
     test("does not score a file planted at the hidden test's path", async () => {
