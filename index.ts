@@ -23,6 +23,7 @@ export { type ExportOptions, type ExportResult, exportJob } from "./app/export/i
 export { type GradedRow, type GradeOptions, type GradeResult, type GradeSummary, grade } from "./app/grade.js";
 export { type GridResult, type RunGridOptions, runGrid } from "./app/grid/index.js";
 export { type GridJob, type GridSelection, gridStatus, type JobStatus, listGrid } from "./app/grid/jobs.js";
+export type { InitQuestion } from "./app/init/ask.js";
 export { type InitOptions, type InitResult, init } from "./app/init/index.js";
 export { type MineOptions, type MineResult, mine } from "./app/mine/index.js";
 export { type OptimizeOptions, type OptimizeResult, optimize } from "./app/optimize.js";

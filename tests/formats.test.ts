@@ -3,7 +3,9 @@ import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import * as library from "../index.js";
+import { loadTaskFile } from "../tasks/custom/index.js";
 import { folderWith, promptgrid, ROOT, readJson, readLines } from "./support/cli.js";
+import { gradeReply } from "./support/own-task.js";
 
 function release() {
   const folder = folderWith();
@@ -48,6 +50,19 @@ test("an interrupted job continues, and pays for nothing twice", async () => {
   expect(readLines(folder, "interrupted/journal.jsonl").filter(({ type }) => type === "spend")).toHaveLength(
     unbroken.usage.total.requests,
   );
+});
+
+test("a job keeps the metrics that it began with, and a new one shares no score with it", async () => {
+  const folder = release();
+  const [old, fresh] = [await promptgrid(folder, `${COMMAND} interrupted`), await promptgrid(folder, `${COMMAND} new`)];
+  expect([old.stderr, fresh.stderr].map((text) => text.includes("version 1 of the metrics"))).toEqual([true, false]);
+  const [before, now] = ["interrupted", "new"].map((job) => readJson(folder, job, "job.json").settings.task.scorer);
+  expect(now).not.toBe(before);
+
+  const task = await loadTaskFile(join(folder, "task.yaml"), {}, { dir: folder, notice() {} });
+  const reply = `The answer is „${task.rows[0].expected[0]}”.`;
+  const grades = [await gradeReply(task, reply), await gradeReply(task.former?.() ?? task, reply)];
+  expect(grades.map(({ score }) => score)).toEqual([1, 0]);
 });
 
 test("the library keeps what it has exported", () => {

@@ -64,7 +64,7 @@ export interface InitResult {
 const SAMPLE = "tickets.csv";
 
 /** Writes a task and a grid that run as they are. It never replaces a file. */
-export async function init({ ask = refuse, ...given }: InitOptions = {}): Promise<InitResult> {
+export async function init({ ask: asker = refuse, ...given }: InitOptions = {}): Promise<InitResult> {
   const options = validate(Options, given, "init");
   const { out } = options;
   const [taskFile, gridFile] = [join(out, "task.yaml"), join(out, "grid.yaml")];
@@ -75,7 +75,9 @@ export async function init({ ask = refuse, ...given }: InitOptions = {}): Promis
 
   const source = options.data ?? assetPath(`app/init/starter/${SAMPLE}`);
   const [model, name] = [modelEntry(options), taskName(data)];
-  const table = await Table.read(source, options, ask);
+  const table = await Table.read(source, options, asker);
+  // A column's name may be garbled, and the reason must come with it.
+  const ask: Ask = (question) => asker({ ...question, text: [...table.notes, question.text].join("\n") });
   const roles = await rolesIn(table, options, ask);
   const tried = async (metric: MetricName | undefined): Promise<Trial> => {
     const { task, notes } = await draftTask(table, roles, { ...options, metric }, ask);

@@ -7,7 +7,7 @@ import { request } from "undici";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { AblationFile } from "../../core/ablation.js";
 import { NO_USAGE } from "../../core/chat.js";
-import { defineMethod, optimize, report, show, view } from "../../index.js";
+import { defineMethod, init, optimize, report, show, view } from "../../index.js";
 import { ablationPath } from "../../system/job-folder.js";
 import { type Exit, folderWith, promptgrid, readJson, readLines } from "../support/cli.js";
 import { scriptedModel } from "../support/model.js";
@@ -247,6 +247,33 @@ describe.skipIf(!process.env.CI && !executablePath)("in Chromium, offline", () =
     await page.goto(`${pathToFileURL(join(out, "index.html"))}#?seed=7`);
     await page.getByText("No job has all of these values").waitFor();
     expect(await page.getByRole("combobox", { name: "seed" }).inputValue()).toBe("7");
+  });
+
+  test("a job's page has its edits, and each class's recall and confusions", async () => {
+    const own = folderWith();
+    await init({ out: own });
+    await optimize({
+      method: "pool",
+      dataset: join(own, "task.yaml"),
+      model: "sim",
+      budget: 100,
+      out: join(own, "job"),
+    });
+    const viewer = await view({ roots: [join(own, "job")] });
+    const page = await browser.newPage();
+    page.setDefaultTimeout(60_000);
+    await page.goto(viewer.url);
+    await page.locator("a.job").first().click();
+    await page.locator("table.classes").first().waitFor();
+    const { story } = await show({ job: join(own, "job") });
+    const [recall, confusions] = await page.locator("table.classes").allInnerTexts();
+    expect(recall).toMatch(
+      new RegExp(`${story.classes?.baseline[0].label}\\s+${story.classes?.baseline[0].rows}\\s+[\\d.]+%`),
+    );
+    expect(confusions).toMatch(/billing\s+\d+ → \d+/);
+    expect(await page.locator("table.edits").innerText()).toContain(story.edits[0].after.trim());
+    await page.close();
+    await viewer.close();
   });
 
   test("view follows a job from its cap to its result, and opens transcripts on demand", async () => {

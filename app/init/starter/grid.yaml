@@ -16,5 +16,6 @@ models:
 datasets:
   {{name}}: task.yaml
 
+# With a capable reflection model, try pool in place of gepa. In simulation it gains far more from each rollout.
 studies:
   first: { methods: [gepa], datasets: [{{name}}], topologies: [single], models: [{{model}}] }
