@@ -1,6 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { isMiniConfig, readMiniConfig } from "../agents/mini-swe-agent/config.js";
-import { isAgentConfig, readAgentConfig } from "../agents/swe-agent/read-config.js";
+import { isAgentConfig, lacksTask, readAgentConfig } from "../agents/swe-agent/read-config.js";
 import type { FunctionSchema } from "../core/chat.js";
 import { CheckFailed, InputError } from "../core/errors.js";
 import { functionSchema } from "../core/tool.js";
@@ -68,7 +68,9 @@ function readPath(path: string): ToolSource | { toolset: Toolset; warnings: stri
       warnings: [`${path} is a mini-swe-agent config. Its only tool is bash.`],
     };
   }
-  return isAgentConfig(path) ? readAgentConfig(path) : readBundle(path);
+  if (!isAgentConfig(path)) return readBundle(path);
+  const config = readAgentConfig(path);
+  return { ...config, warnings: [...config.warnings, lacksTask(config, path) ?? []].flat() };
 }
 
 function schemaOf(command: Command): ToolsResult["schemas"][number] {

@@ -12,7 +12,7 @@ import { componentsOf, describeText } from "./components.js";
 import type { AgentConfig } from "./config.js";
 import { rememberConfigPath } from "./config-paths.js";
 import { SweAgent } from "./loop.js";
-import { readAgentConfig } from "./read-config.js";
+import { lacksTask, readAgentConfig } from "./read-config.js";
 
 /** A SWE-agent config, current or 0.7, as a topology. */
 export async function loadAgentConfig(
@@ -21,6 +21,8 @@ export async function loadAgentConfig(
   { notice }: Pick<TaskContext, "notice">,
 ): Promise<Topology> {
   const config = readAgentConfig(path);
+  const fault = lacksTask(config, path);
+  if (fault) throw new InputError(fault);
   for (const warning of config.warnings) notice(warning);
   const installer = new Installer(config.toolset, { ...config.install, notice });
   const [identity, components] = [identityOf(config), componentsOf(config)];

@@ -35,14 +35,18 @@ export function readAgentConfig(path: string): AgentConfig {
       throw new InputError(`${path}: the ${spoken} template is not valid: ${messageOf(error)}.`);
     }
   }
-  const { system, instance, strategy = "" } = config.templates;
-  const [slot, told] = [config.legacy ? "issue" : "problem_statement", [system, instance, strategy].join("\n")];
-  if (!variablesIn(told, config.legacy).includes(slot)) {
-    const fix = `Put ${config.legacy ? `{${slot}}` : `{{${slot}}}`} in its instance_template.`;
-    throw new InputError(`${path}: the model would never see the task. ${fix}`);
-  }
   if (!config.demonstrations.length && config.references.some(({ source }) => !source)) {
     config.warnings.push(`${path}: no entry of its demonstrations is by the agent "${config.role}", so none is shown.`);
   }
   return config;
+}
+
+/** Why a config cannot be run, if it would send an empty task. Its tools can still be checked. */
+export function lacksTask({ templates, legacy }: AgentConfig, path: string): string | undefined {
+  const [slot, told] = [
+    legacy ? "issue" : "problem_statement",
+    [templates.system, templates.instance, templates.strategy],
+  ];
+  if (variablesIn(told.join("\n"), legacy).includes(slot)) return undefined;
+  return `${path}: the model would never see the task. Put ${legacy ? `{${slot}}` : `{{${slot}}}`} in its instance_template.`;
 }

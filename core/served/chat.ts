@@ -25,7 +25,9 @@ export const chat: ServedApi = { asChat: (body) => body, plain, whole: toWire, e
 
 function plain({ tools, messages, ...body }: Fields): Fields {
   const functions = (list: unknown): Fields[] => recordsIn(list).filter((one) => one.function);
-  const turns = recordsIn(messages).map((turn) => ({ ...turn, tool_calls: functions(turn.tool_calls) }));
+  const turns = recordsIn(messages).map((turn) =>
+    turn.tool_calls ? { ...turn, tool_calls: functions(turn.tool_calls) } : turn,
+  );
   return { ...body, messages: turns, tools: functions(tools) };
 }
 

@@ -130,7 +130,7 @@ describe("a current config", () => {
     const own = await loadSweMini({}, { ...context, sandbox });
     const config = agent(
       {
-        templates: { instance_template: "{{mood}}" },
+        templates: { instance_template: "{{mood}}", system_template: "{{problem_statement}}" },
         tools: { bundles: [{ path: "mini" }], registry_variables: { A: 1 } },
       },
       {

@@ -14,8 +14,9 @@ test.each([
   ["agent: { templates: { system_template: Hi. } }", "{{problem_statement}}"],
 ])("%s would send no task, and is refused", async (config, slot) => {
   const folder = folderWith({ "agent.yaml": config });
-  expect(await promptgrid(folder, "tools agent.yaml")).toMatchObject({
-    code: 1,
+  expect((await promptgrid(folder, "tools agent.yaml")).stderr).toContain(slot);
+  expect(await promptgrid(folder, `run ${ROW} --topology agent.yaml --model sim`)).toMatchObject({
+    code: 2,
     stderr: expect.stringContaining(slot),
   });
 });

@@ -123,9 +123,12 @@ describe("texts", () => {
       "Cite the source.",
       "Convert all units into metres first.",
       "Round down.",
+      ...["dates", "names", "signs", "totals", "quotes", "links", "years", "ranks"].map(
+        (what) => `Always check all ${what} first.`,
+      ),
     ];
     const edits = texts.map((text) => ({ component: ROLE, place: 1, drops: false, text }));
-    expect(groupByMeaning(edits, []).map((group) => group.length)).toEqual([2, 1, 1]);
+    expect(groupByMeaning(edits, []).map((group) => group.length)).toEqual([2, ...Array(10).fill(1)]);
   });
 
   test("a weak model's unclosed edit and copied sentences do not spill into the next", async () => {

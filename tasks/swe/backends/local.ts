@@ -11,7 +11,7 @@ import { startShell } from "../../../sandbox/shell.js";
 import { cachePath } from "../../../system/cache.js";
 import { makeOnce } from "../../../system/files.js";
 import { hostToolchain, LANGUAGES } from "../environments/languages.js";
-import { localScript } from "../grading/eval-script.js";
+import { localScript, testFiles } from "../grading/eval-script.js";
 import { isOfficial } from "../grading/recipes.js";
 import type { KitChoice } from "../kits/kit.js";
 import { runnerOf } from "../kits/recognize.js";
@@ -37,6 +37,11 @@ function kitFor(row: SweRow, { spec: { kit, test }, python }: LocalEnv): KitChoi
   if (!kit && isOfficial(row)) return undefined;
   if (row.test_kit && !kit && !test) return row.test_kit;
   const runner = kit ?? runnerOf(test ?? "pytest");
+  // Rows that were made with SWE-bench's own tools have IDs that are cut at the first space, and need its parser.
+  const isBeyondParser =
+    [...row.FAIL_TO_PASS, ...row.PASS_TO_PASS].some((id) => id.includes(" ")) ||
+    testFiles(row).some((path) => !path.endsWith(".py"));
+  if (runner === "pytest" && !kit && !isBeyondParser) return undefined;
   if ((runner === "junit" || runner === "exit") && !test)
     throw new InputError(`The kit ${runner} needs a test command. Add one to the --envs file.`);
   const usual = runner === "pytest" && python ? `${quote(basename(python.executable))} -m pytest` : undefined;

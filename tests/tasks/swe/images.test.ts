@@ -34,46 +34,6 @@ function processesWith(text: string): string[] {
     .filter((line) => line.includes(text));
 }
 
-test.skipIf(!has(PROGRAMS.bwrap))(
-  "a SWE-smith row has its bug planted, with no way back to the sound code",
-  async () => {
-    const sound = await open("bwrap");
-    const episodeOf = async ({ task, rows }: typeof sound) => {
-      const episode = await task.open(rows[0], { relayed: false });
-      onTestFinished(() => episode.close?.());
-      return { episode, sh: (command: string) => toolsOf(episode)("shell_exec", { command }) };
-    };
-    const planter = await episodeOf(sound);
-    await planter.sh("sed -i '1s/^/BUG = 1; /' run_tests.py");
-    const { text: patch } = await planter.episode.answer([]);
-    const row = {
-      instance_id: "acme__mini.1234abcd.func_basic__x",
-      repo: "swesmith/acme__mini.1234abcd",
-      image_name: "swesmith.x86_64.acme__mini.1234abcd",
-      problem_statement: "It is broken.",
-      patch,
-      FAIL_TO_PASS: [`${(await planter.sh("ls tests/test_*.py")).split("\n")[0]}::test_x`],
-      PASS_TO_PASS: ["elsewhere.py::test_y"],
-    };
-    const smith = await open("bwrap", { data: join(folderWith({ "rows.json": JSON.stringify([row]) }), "rows.json") });
-    const [loaded] = smith.rows;
-    expect(loaded).toMatchObject({ image: "jyangballin/swesmith.x86_64.acme_1776_mini.1234abcd", PASS_TO_PASS: [] });
-    const { episode, sh } = await episodeOf(smith);
-    const hidden = row.FAIL_TO_PASS[0].split("::")[0];
-    expect(await sh(`grep -c BUG run_tests.py; git status -s; git log --all --format=%s; ls ${hidden}`)).toMatch(
-      /^1\nStart\n.*No such file/s,
-    );
-    expect((await episode.answer([])).text).toBe("");
-    const testbed = await smith.task.backend.testbed(loaded);
-    const shell = await testbed.start({});
-    onTestFinished(() => shell.close());
-    const restore = `git apply - && grep -c BUG run_tests.py; ls ${hidden}`;
-    expect((await shell.exec(restore, { stdin: loaded.patch + testbed.testPatch })).stdout.toString()).toBe(
-      `0\n${hidden}\n`,
-    );
-  },
-);
-
 test("images have their official names", () => {
   expect(imageName({ id: "Django__django-11099" })).toBe(
     "docker.io/swebench/sweb.eval.x86_64.django_1776_django-11099:latest",
@@ -291,5 +251,45 @@ test.skipIf(!has(PROGRAMS.bwrap) || !existsSync("/usr/lib/python3/dist-packages/
     const env = { PIP_INDEX_URL: index.origin, PROMPTGRID_CACHE: folderWith() };
     const { stdout, stderr } = await promptgrid(folder, `grade --dataset swe --predictions gold ${flags}`, env);
     expect(stdout, stderr).toContain('"resolved":1');
+  },
+);
+
+test.skipIf(!has(PROGRAMS.bwrap))(
+  "a SWE-smith row has its bug planted, with no way back to the sound code",
+  async () => {
+    const sound = await open("bwrap");
+    const episodeOf = async ({ task, rows }: typeof sound) => {
+      const episode = await task.open(rows[0], { relayed: false });
+      onTestFinished(() => episode.close?.());
+      return { episode, sh: (command: string) => toolsOf(episode)("shell_exec", { command }) };
+    };
+    const planter = await episodeOf(sound);
+    await planter.sh("sed -i '1s/^/BUG = 1; /' run_tests.py");
+    const { text: patch } = await planter.episode.answer([]);
+    const row = {
+      instance_id: "acme__mini.1234abcd.func_basic__x",
+      repo: "swesmith/acme__mini.1234abcd",
+      image_name: "swesmith.x86_64.acme__mini.1234abcd",
+      problem_statement: "It is broken.",
+      patch,
+      FAIL_TO_PASS: [`${(await planter.sh("ls tests/test_*.py")).split("\n")[0]}::test_x`],
+      PASS_TO_PASS: ["elsewhere.py::test_y"],
+    };
+    const smith = await open("bwrap", { data: join(folderWith({ "rows.json": JSON.stringify([row]) }), "rows.json") });
+    const [loaded] = smith.rows;
+    expect(loaded).toMatchObject({ image: "jyangballin/swesmith.x86_64.acme_1776_mini.1234abcd", PASS_TO_PASS: [] });
+    const { episode, sh } = await episodeOf(smith);
+    const hidden = row.FAIL_TO_PASS[0].split("::")[0];
+    expect(await sh(`grep -c BUG run_tests.py; git status -s; git log --all --format=%s; ls ${hidden}`)).toMatch(
+      /^1\nStart\n.*No such file/s,
+    );
+    expect((await episode.answer([])).text).toBe("");
+    const testbed = await smith.task.backend.testbed(loaded);
+    const shell = await testbed.start({});
+    onTestFinished(() => shell.close());
+    const restore = `git apply - && grep -c BUG run_tests.py; ls ${hidden}`;
+    expect((await shell.exec(restore, { stdin: loaded.patch + testbed.testPatch })).stdout.toString()).toBe(
+      `0\n${hidden}\n`,
+    );
   },
 );

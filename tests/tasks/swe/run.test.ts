@@ -110,7 +110,7 @@ describe("run", () => {
     const dir = folderWith({ "envs.yaml": "envs: [{ repo: other/project, python: python3 }]" });
     const lacking = runIn(dir, { task: { ...settings, envs: join(dir, "envs.yaml") } });
     await expect(lacking).rejects.toThrow("no entry for promptgrid/pinset 1.0");
-    expect((await runIn(dir, { limit: 1 })).summary?.resolved).toBe(1);
+    expect((await runIn(dir, { split: "all", limit: 1 })).summary?.resolved).toBe(1);
   });
 
   test("--eval none writes patches and no verdict, for two rows unless asked for more", async () => {
