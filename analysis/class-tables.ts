@@ -48,7 +48,7 @@ export function classTables({ classes }: Pick<Story, "classes">): ClassTable[] {
   );
   const rows = sortedBy(
     cells.filter(({ both }) => both.some(Boolean)),
-    ({ both }) => -Math.max(...both),
+    ({ both }) => Math.max(...both),
   );
   return [
     recall,

@@ -37,11 +37,11 @@ export function classesOf(details: readonly Details[]): ClassResult[] {
         label,
         rows: own.length,
         recall: count(label) / own.length,
-        given: sortedBy(unique(said).sort(), (one) => -count(one)).map((one) => [one, count(one)]),
+        given: sortedBy(unique(said).sort(), count).map((one) => [one, count(one)]),
         unread: own.filter(({ given }) => !given.length).length,
       };
     });
-  return sortedBy(results, ({ rows: count }) => -count);
+  return sortedBy(results, ({ rows: count }) => count);
 }
 
 export function balancedAccuracy(classes: readonly ClassResult[]): number {

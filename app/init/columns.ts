@@ -1,7 +1,7 @@
 // What each column is for. A column's place in the file never decides.
 
 import { InputError } from "../../core/errors.js";
-import { groupBy, unique } from "../../core/lists.js";
+import { groupBy, sortedBy, unique } from "../../core/lists.js";
 import { isChat } from "../../tasks/custom/chat.js";
 import { splitNamed } from "../../tasks/custom/splits.js";
 import { type Ask, askOne } from "./ask.js";
@@ -72,8 +72,9 @@ function optionsAmong(table: Table, columns: string[]): Roles["options"] {
   const listed = columns.find(
     (column) => names.isOptionList(leafOf(column)) && table.values(column).every((value) => typeof value === "object"),
   );
-  const placed = columns.filter((column) => names.optionPlace(leafOf(column)) !== undefined);
-  const places = placed.map((column) => names.optionPlace(leafOf(column)) ?? 0);
+  const placeOf = (column: string): number => names.optionPlace(leafOf(column)) ?? -1;
+  const placed = sortedBy(columns, (column) => -placeOf(column)).filter((column) => placeOf(column) >= 0);
+  const places = placed.map(placeOf);
   const isRun = places.length > 1 && places.every((place, index) => place === index + Math.min(1, places[0] ?? 0));
   return listed ?? (isRun ? placed : undefined);
 }

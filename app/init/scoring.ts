@@ -127,7 +127,7 @@ export async function scoringOf(
     (!given.metric?.match(/judge|regex/) && finals.filter(Boolean).length > texts.length * 0.8);
   if (isWorked) notes.push("The expected answers are worked solutions, and only their final answers count.");
   const answers = isWorked ? finals.filter((text) => text !== undefined) : texts;
-  const chosen = given.metric ?? likeliestMetric(answers, isClassName(name) && !isWorked, isWorked);
+  const chosen = given.metric ?? (await chooseMetric(answers, isClassName(name) && !isWorked, isWorked, ask));
   const more = isWorked ? { expected_as: "solution" } : {};
   if (chosen === "number") return scoring(await numberSetting(answers, given, ask), more);
   if (chosen === "f1" && !given.metric)
@@ -150,13 +150,24 @@ async function isSet(name: string, isJoined: boolean, { lists }: ScoringGiven, a
   return (await askOne(ask, "--lists", text, ["alternatives", "set"])) === "set";
 }
 
+/** A leading zero marks a code, and so do letters that touch the digits. */
+function isNumber(text: string): boolean {
+  return !/^0\d|\d{16}|\d[a-df-z]/i.test(text) && Boolean(quantityOf(text, ".") ?? quantityOf(text, ","));
+}
+
+/** One stray cell must not quietly turn numbers into texts. */
+async function chooseMetric(answers: string[], areClasses: boolean, isWorked: boolean, ask: Ask): Promise<MetricName> {
+  const likeliest = likeliestMetric(answers, areClasses, isWorked);
+  const strays = answers.filter((text) => !isNumber(text) && !/^\d+$/.test(text));
+  if (likeliest === "number" || !strays.length || strays.length > answers.length / 10) return likeliest;
+  const text = `Most answers are numbers, but "${head(strays[0] ?? "", 40)}" is not. Is that a slip to correct, or are they texts?`;
+  return askOne<MetricName>(ask, "--metric", text, ["number", likeliest]);
+}
+
 function likeliestMetric(answers: string[], areClasses: boolean, isWorked: boolean): MetricName {
   const distinct = unique(answers.map((answer) => answer.toLowerCase()));
   const isShort = distinct.every((answer) => /^.{1,80}$/.test(answer));
   const isRepeated = distinct.length > 1 && distinct.length <= answers.length / (areClasses ? 1.5 : 3);
-  // A leading zero marks a code, and so do letters that touch the digits.
-  const isNumber = (text: string): boolean =>
-    !/^0\d|\d{16}|\d[a-df-z]/i.test(text) && Boolean(quantityOf(text, ".") ?? quantityOf(text, ","));
   const isCount = distinct.every(isNumber);
   if (
     isShort &&

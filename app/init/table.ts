@@ -66,7 +66,10 @@ export class Table {
   /** The fields of a column of objects. */
   fieldsOf(column: string): string[] {
     const values = this.values(column);
-    return values.every(isRecord) ? unique(values.flatMap(Object.keys)).map((key) => `${column}.${key}`) : [];
+    const objects = values.filter(isRecord);
+    return objects.length > values.length / 2
+      ? unique(objects.flatMap(Object.keys)).map((key) => `${column}.${key}`)
+      : [];
   }
 
   has(name: string): boolean {

@@ -30,8 +30,13 @@ function listIn(cell: unknown): unknown {
 
 export function isChat(cell: unknown): boolean {
   const list = listIn(cell);
-  const { speaker, said } = Array.isArray(list) && isRecord(list[0]) ? fieldsOf(list[0]) : { speaker: "", said: null };
-  return said != null && ROLES.some(([, names]) => names.test(String(speaker)));
+  const first = Array.isArray(list) && isRecord(list[0]) ? list[0] : {};
+  const { speaker, said } = fieldsOf(first);
+  return ("role" in first && "content" in first) || (said != null && roleOf(speaker) !== undefined);
+}
+
+function roleOf(speaker: unknown): Turn["role"] | undefined {
+  return ROLES.find(([, names]) => names.test(String(speaker).trim()))?.[0];
 }
 
 /** A cell of plain text is one user message, as inspect_ai has it. */
@@ -50,7 +55,7 @@ export function turnsIn(cell: unknown, place: string): Turn[] {
       );
     };
     if (calls && !(Array.isArray(calls) && !calls.length)) refuse("calls a tool");
-    const role = ROLES.find(([, names]) => names.test(String(speaker)))?.[0];
+    const role = roleOf(speaker);
     const parts = [said].flat().map((part) => (isRecord(part) ? part.text : part));
     if (!parts.every((part) => typeof part === "string")) refuse("holds something besides text");
     return {

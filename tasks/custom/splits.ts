@@ -182,7 +182,7 @@ function dealtEvenly(rows: readonly PlacedRow[], counts: SplitCounts, path: stri
   const [size, { length }] = [classes[0]?.length ?? 0, classes];
   const share = (count: number): number => Math.max(1, Math.floor(count / length));
   if (size < SPLITS.length) {
-    const [rarest] = sortedBy(groupBy(rows, labelOf), (own) => own.length);
+    const [rarest] = sortedBy(groupBy(rows, labelOf), (own) => -own.length);
     const fault = `balanced needs 3 rows of each label, and "${head(rarest?.[0]?.row.expected.join() ?? "", 60)}" has ${size}`;
     throw new InputError(`${path}: ${fault}. Add rows, or leave that label out with where.`);
   }

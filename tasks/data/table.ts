@@ -81,7 +81,9 @@ function headerIn(rows: string[][], wanted: readonly string[]): { header: string
   const matches = (row: string[]): number => new Set(row.map(columnKey).filter((key) => keys.has(key))).size;
   const usual = filled.map(extent).sort((a, b) => a - b)[Math.floor(filled.length / 2)] ?? 0;
   const named = filled.length ? maxBy(filled, matches) : [];
-  const widest = filled.find((row) => extent(row) >= usual) ?? [];
+  // The last column of a wide table may have no name.
+  const least = usual - Number(usual > 4 && !keys.size);
+  const widest = filled.find((row) => extent(row) >= least) ?? [];
   const header = matches(named) > Math.min(1, keys.size - 1) && keys.size ? named : widest;
   return { header, matched: matches(header) };
 }

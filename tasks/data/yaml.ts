@@ -9,7 +9,12 @@ const MAX_CHARACTERS = 20 * 2 ** 20;
 export function* yamlRecords(text: string, path: string): Generator<DataRecord> {
   if (text.length > MAX_CHARACTERS) throw new InputError(`${path} is over 20 MiB. Save it as JSON Lines.`);
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { schema: "failsafe", merge: true, lineCounter, prettyErrors: false });
+  const document = parseDocument(text.replace(/\r\n?/g, "\n"), {
+    schema: "failsafe",
+    merge: true,
+    lineCounter,
+    prettyErrors: false,
+  });
   const placeOf = (offset = 0): string => `${path}, line ${lineCounter.linePos(offset).line}`;
   const [fault] = document.errors;
   if (fault) throw new InputError(`${placeOf(fault.pos[0])}: this is not valid YAML (${fault.message}). Correct it.`);

@@ -84,6 +84,12 @@ describe("layouts", () => {
       { input: "Q0?\n\nA) x\nB) y\nC) z", expected: ["B"] },
     ],
     [
+      "unnamed-last.csv",
+      table("Answer,C,B,A,Question,", (n) => `${"BCA"[n % 3]},z,y,x,Q${n}?,${n}`),
+      { options: ["A", "B", "C"] },
+      { input: "Q0?\n\nA) x\nB) y\nC) z", expected: ["B"] },
+    ],
+    [
       "index.csv",
       table("question,choices,answer", (n) => `Q${n}?,['x' 'y'],${(n + 1) % 2}`),
       { expected_as: "index_from_0" },
@@ -247,6 +253,12 @@ describe("questions", () => {
       "--columns",
       { columns: ["question", "A", "B", "answer"] },
       { options: ["A", "B"] },
+    ],
+    [
+      table("question,answer", (n) => `q${n},${n ? n + 30 : "n/a"}`),
+      "--metric",
+      { metric: "exact" },
+      { metric: "exact" },
     ],
   ])("what cannot be told is asked for, case %#", async (text, flag, answer, fields) => {
     const out = folderWith({ rows: text });

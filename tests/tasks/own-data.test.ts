@@ -216,6 +216,11 @@ describe("splits", () => {
     expect(counts("fraud")).toEqual(splits === "s" ? [4, 4, 4] : [4, 3, 5]);
   });
 
+  test("balanced names a label that is too rare to deal", async () => {
+    const rows = csv("q,a", "a,x", "b,x", "c,x", "d,rare");
+    await expect(ownTask({ balanced: true }, rows)).rejects.toThrow('"rare" has 1');
+  });
+
   test("flags and grid settings win over the file, from their own folder", async () => {
     const other = folderWith({ "more.csv": "id,q,a\n1,x,y\n2,z,y", "ids.json": '{"train": ["2"], "test": ["1"]}' });
     const changes = { data: "more.csv", splits: join(other, "ids.json") };
@@ -256,7 +261,7 @@ test("a prompt that always gives the commonest label is not called better withou
   expect(stderr).toContain('Recall fell: "<b>fraud" from 100.0% to 0.0% (5 rows)');
   const { stdout } = await promptgrid(folder, "show job");
   expect(stdout).toMatch(/Balanced +72.2% → 50.0%/);
-  expect(stdout).toMatch(/Recall by class.*fine +45 +44.4% +100.0%.*Confusion.*<b>fraud +5 → 0 +0 → 5/s);
+  expect(stdout).toMatch(/Recall by class.*fine +45 +44.4% +100.0%.*Confusion.*<b>fraud +0 → 5 +5 → 0/s);
 });
 
 test("run takes a plain prompt file, for a team of one role", async () => {
