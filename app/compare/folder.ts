@@ -5,7 +5,7 @@ import { InputError } from "../../core/errors.js";
 import { fileName } from "../../core/file-name.js";
 import { hash } from "../../core/hash.js";
 import type { Notice } from "../../core/progress.js";
-import { requireSameIdentity } from "../../protocol/identity.js";
+import { differences, requireSameIdentity } from "../../protocol/identity.js";
 import { rowOf, setupIdentity } from "../../protocol/setup.js";
 import { namesOf } from "../../resolve/cell.js";
 import { writeJson } from "../../system/files.js";
@@ -41,6 +41,19 @@ function identityOf({ sides: [a, b], seed, split }: Question): object {
 export function defaultFolder(question: Question): string {
   const [{ spec, setup }] = question.sides;
   return join("runs", "compare", fileName(namesOf(spec, setup).dataset), hash(identityOf(question)).slice(0, 12));
+}
+
+/** The question under the metrics of an earlier release, if it was begun under those. */
+export function asAsked(question: Question, dir: string | undefined, notice: Notice): Question {
+  const [a, b] = question.sides;
+  const task = a.setup.task.former?.();
+  if (!task) return question;
+  const under = (side: Side): Side => ({ ...side, setup: { ...side.setup, task } });
+  const former: Question = { ...question, sides: [under(a), under(b)] };
+  const stored = readStored(join(dir ?? defaultFolder(former), "compare.json"), CompareFile);
+  if (!stored || differences(stored.identity, identityOf(former))) return question;
+  for (const text of task.warnings ?? []) notice(text);
+  return former;
 }
 
 /** The rows in the order in which they are to run. It reads the folder, and writes nothing. */

@@ -14,7 +14,7 @@ import { confirmationDir } from "../../system/job-folder.js";
 import { loadCandidate, readSelectedJob } from "../candidate-source.js";
 import { withShared } from "../execution.js";
 import { StoredSetupOptions, withStoredSetup } from "../stored-setup.js";
-import { defaultFolder, type Question } from "./folder.js";
+import { asAsked, defaultFolder, type Question } from "./folder.js";
 import { runComparison } from "./looks.js";
 import { type ComparisonPlan, planComparison } from "./plan.js";
 import { type Opening, openSide, type Place, placeOfB, sidesOfJob } from "./sides.js";
@@ -49,7 +49,8 @@ export async function compare({ onProgress, signal, ...given }: CompareOptions):
   const execution = executionSpec(grid, options);
   const opening: Opening = { notice, opened: [] };
 
-  const finish = async (question: Question, home?: string): Promise<CompareResult> => {
+  const finish = async (asked: Question, home?: string): Promise<CompareResult> => {
+    const question = asAsked(asked, options.outDir ?? home, notice);
     const outDir = options.outDir ?? home ?? defaultFolder(question);
     const comparing = { ...question, dir: outDir, margin, maxRows };
     if (execution.dryRun) return { status: "planned", outDir, plan: planComparison(comparing, execution, notice) };

@@ -157,7 +157,7 @@ export const CASES: Cases[] = [
     right: ["1/2", r`\frac{1}{2}`, ".5", "5e-1", "50%", "1/2 or 0.5"],
     wrong: ["5", "3 1/2"],
   },
-  { metric: "number", expected: "25%", right: ["25", "25 percent", "0.25"], wrong: ["0.25%"] },
+  { metric: "number", expected: "25%", right: ["25", "25 percent", "%25", "0.25"], wrong: ["0.25%"] },
   { metric: "number", expected: "-3", right: ["Answer: −3 m^2", "-$3", "$-3$", "minus three"], wrong: ["3", "1-3"] },
   {
     metric: "number",

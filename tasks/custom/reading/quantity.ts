@@ -45,6 +45,7 @@ const QUANTITY = new RegExp(`(?<![a-z\\d_^]|\\^-)${SIGN}${MONEY}${DIGITS}${FRACT
 const SYMBOLS: [RegExp, string][] = [
   [/[−‐‑–]/g, "-"],
   [/⁄/g, "/"],
+  [/(?<!\d ?)%(\d[\d.,]*\d|\d)/g, "$1%"],
   [/(?<=\d)[’٬]/g, "'"],
   [/٫/g, "."],
   [/\\frac\{(-?[\d.]+)\}\{([\d.]+)\}/g, " $1/$2"],
