@@ -7,6 +7,8 @@ export interface Resolutions {
   official_resolved: number;
   /** The rows where the hardened verdict is not the official one. */
   differences: { instance_id: string; resolved: boolean; reason: string }[];
+  /** Where test kits graded every row, so that no official harness had a say. */
+  kits?: string[];
 }
 
 /** What a benchmark with a harness of its own adds to the summary of `run`. */

@@ -4,6 +4,7 @@ import pLimit from "p-limit";
 import { z } from "zod";
 import { addUsage, NO_USAGE, type Usage } from "../../core/chat.js";
 import { CheckFailed, InputError, Paused } from "../../core/errors.js";
+import { hash } from "../../core/hash.js";
 import { groupBy, settleAll, sortedBy } from "../../core/lists.js";
 import { type Notice, noticesTo } from "../../core/progress.js";
 import { head } from "../../core/text.js";
@@ -60,6 +61,8 @@ export interface MineResult {
   splits: Record<"train" | "validation" | "test", number>;
   /** How many of those tried gave no row, by reason. */
   dropped: Record<string, number>;
+  /** How many of the rows have a model-written issue. */
+  written: number;
   /** What the issue texts cost in this run. */
   usage: Usage;
   warnings: string[];
@@ -131,6 +134,7 @@ export async function mine({ onProgress, signal, ...given }: MineOptions): Promi
         },
         rows: rows.length,
         added: rows.length - had,
+        written: folder.rows.filter((row) => row.problem_statement_source !== FROM_MESSAGE).length,
         splits: { train: train.length, validation: validation.length, test: test.length },
         dropped: reasonsIn(folder, miner, scan),
         warnings: [...(unbuilt ? [unbuilt.message] : []), ...cautionsOn(rows, notes)],
@@ -216,17 +220,18 @@ async function writeIssues(
   notice: Notice,
 ): Promise<Usage> {
   let usage = NO_USAGE;
-  const { id } = model.settings;
+  const [{ id }, sampling] = [model.settings, samplingFor(model.settings, "reflection")];
+  const writer = hash(id, sampling);
   const due = folder.rows.filter(
     (row) =>
       row.problem_statement_source === FROM_MESSAGE &&
       row.problem_statement === row.commit_message &&
-      row.unwritten_by !== id,
+      row.unwritten_by !== writer,
   );
   await forEach(due, async (row) => {
     const text = await writeIssue(
       async (request) => {
-        const reply = await model.chat({ ...request, sampling: samplingFor(model.settings, "reflection") });
+        const reply = await model.chat({ ...request, sampling });
         usage = addUsage(usage, reply.usage);
         return reply;
       },
@@ -239,7 +244,7 @@ async function writeIssues(
       problem_statement_source: `model-written (${id})`,
       unspecified: unspecifiedIn(text, row.new_names),
     };
-    Object.assign(row, written || { unwritten_by: id });
+    Object.assign(row, written || { unwritten_by: writer });
     folder.saveRows();
     notice(
       `${row.instance_id}: ${text ? "its issue is written" : "each draft copied the fix or was cut off, so the commit message stays"}`,

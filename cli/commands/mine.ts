@@ -26,13 +26,13 @@ export const mineCommand = new Command("mine")
     const { taskFile, hasMore, warnings, ...result } = await withProgress((hooks) =>
       mine({ repo, ...flags, ...hooks }),
     );
-    const { rows, added, tried, splits, dropped, usage } = result;
+    const { rows, added, written, tried, splits, dropped, usage } = result;
     const lines = [
       `\n${taskFile} has ${plural(rows, "row")}, ${added} of them new: ${splits.train} train, ${splits.validation} validation and ${splits.test} test.`,
       ...Object.entries(dropped).map(([reason, count]) => `  ${count} of ${tried} left out: ${reason}.`),
       ...(usage.requests
         ? [
-            `The issues are model-written, for ${spending({ tokens: (usage.input ?? 0) + (usage.output ?? 0), cost: usage.cost })}.`,
+            `${written} of the issues are model-written. This run spent ${spending({ tokens: (usage.input ?? 0) + (usage.output ?? 0), cost: usage.cost })}.`,
           ]
         : []),
       ...warnings,

@@ -8,7 +8,7 @@ export function describeRun(summary: RunSummary): string[] {
   const lines =
     mean === null ? [`Ran ${rows} rows, and graded none.`] : [`Mean score on ${rows} rows: ${percent(mean)}.`];
   if (resolved !== undefined && rows)
-    lines.splice(0, 1, ...describeResolutions({ resolved, official_resolved, differences }, rows));
+    lines.splice(0, 1, ...describeResolutions({ resolved, official_resolved, differences, kits: summary.kits }, rows));
   if (excluded.length) lines.push(`Left out: ${excluded.join(", ")}.`);
   lines.push(...describePairing(summary));
   lines.push(...(summary.cautions ?? []).map((text) => `Caution: ${text}`));

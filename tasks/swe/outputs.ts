@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { join as shellLine } from "shlex";
 import { fileName } from "../../core/file-name.js";
 import { hash } from "../../core/hash.js";
+import { unique } from "../../core/lists.js";
 import type { Resolutions, TaskOutputs } from "../../core/outputs.js";
 import type { Rollout } from "../../core/rollout.js";
 import { writeWhole } from "../../system/files.js";
@@ -53,11 +54,13 @@ function officialCommand(datasetName: string, predictions: string, rollouts: rea
 }
 
 export function countResolutions(results: readonly (Partial<VerdictFields> & { instance_id: string })[]): Resolutions {
+  const kits = unique(results.flatMap(({ kit }) => kit ?? []));
   return {
     resolved: results.filter((result) => result.resolved).length,
     official_resolved: results.filter((result) => result.official_resolved).length,
     differences: results.flatMap(({ instance_id, resolved = false, difference }) =>
       difference ? [{ instance_id, resolved, reason: difference }] : [],
     ),
+    ...(kits.length > 0 && results.every(({ kit, resolved }) => kit || !resolved) && { kits }),
   };
 }

@@ -46,7 +46,7 @@ describe.skipIf(lacksAgents)("the real programs (need CODING_AGENTS_BIN)", () =>
     ["opencode", "messages", "AGENTS.md"],
     ["opencode", "responses", "AGENTS.md"],
   ])("%s fixes a row in the sandbox, through the %s API", async (agent, api, file) => {
-    const look = `pwd; git status --short; env; cat /proc/net/dev; ls ~/.ssh ${process.cwd()}; echo more >> ${file}`;
+    const look = `pwd; git status --short; env; cat /proc/net/dev; ls ~/.ssh ${process.cwd()} 2>&1; echo more >> ${file}`;
     const model = await scriptedModel(commanding(agent, [look, FIX]));
     const folder = project(api, model.url, { [file]: "Mind the {{braces}}.\r\n" });
     const { code, stderr } = await run(folder, `run ${ROW} --topology ${agent}`);

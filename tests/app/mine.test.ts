@@ -130,7 +130,8 @@ done | { echo "<testsuite>"; cat; echo "</testsuite>"; } >"$1"\n`;
       "A script for zero is missing\n\nAdd f0.sh.",
     ];
     const model = await scriptedModel(() => drafts[model.requests.length - 1] ?? "");
-    const { out } = await mined(history(1).dir, { ...options, model: "m", taskEndpoints: [model.url] });
+    const { out, written } = await mined(history(1).dir, { ...options, model: "m", taskEndpoints: [model.url] });
+    expect(written).toBe(1);
     expect(readLines(out, "instances.jsonl")).toMatchObject([
       { problem_statement: drafts[1], problem_statement_source: "model-written (m)" },
     ]);
@@ -194,5 +195,6 @@ test("a user's own rows are graded by a kit and split, and a log that cannot be 
   const grade = (name: string) => promptgrid(folder, `grade ${flags} --envs ${name} --out-dir out-${name}`);
   const [read, unread] = [await grade("kit"), await grade("blind")];
   expect(read.stdout, read.stderr).toContain('"resolved":1');
+  expect(read.stderr).toContain("Test kits: node.");
   expect([unread.code, unread.stderr]).toEqual([1, expect.stringMatching(/cannot be scored.*all is well/s)]);
 });
