@@ -5,6 +5,7 @@ import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { buildProgram } from "../cli/program.js";
 import { BIN, folderWith, promptgrid, ROOT } from "./support/cli.js";
+import { lacksSandbox } from "./support/sandbox.js";
 
 const pages = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)]
   .filter((page) => page.endsWith(".md"))
@@ -16,13 +17,17 @@ const bin = folderWith({ promptgrid: `#!/bin/sh\nexec "${process.execPath}" "${B
 chmodSync(join(bin, "promptgrid"), 0o755);
 
 // A `sh` block needs no outside service. A page's blocks run in order, in an empty folder.
-test.each(pages.filter(({ text }) => blocks(text, "sh").length))("the commands in $page run", async ({ text }) => {
-  const env = { ...process.env, PATH: `${bin}:${process.env.PATH}` };
-  const script = blocks(text, "sh").join("\n");
-  await expect(
-    promisify(execFile)("bash", ["-eo", "pipefail", "-c", script], { cwd: folderWith(), env }),
-  ).resolves.toBeDefined();
-});
+test.for(pages.filter(({ text }) => blocks(text, "sh").length))(
+  "the commands in $page run",
+  async ({ text }, { skip }) => {
+    const env = { ...process.env, PATH: `${bin}:${process.env.PATH}` };
+    const script = blocks(text, "sh").join("\n");
+    skip(lacksSandbox && script.includes("promptgrid grade"), "needs bubblewrap");
+    await expect(
+      promisify(execFile)("bash", ["-eo", "pipefail", "-c", script], { cwd: folderWith(), env }),
+    ).resolves.toBeDefined();
+  },
+);
 
 test.each(pages)("the links in $page lead somewhere", ({ page, text }) => {
   const anchorsOf = (path: string) =>

@@ -8,6 +8,7 @@ import { folderWith, promptgrid } from "../support/cli.js";
 import { rolloutsIn } from "../support/coding-agents.js";
 import { scriptedModel } from "../support/model.js";
 import { quizFolder } from "../support/quiz.js";
+import { lacksSandbox } from "../support/sandbox.js";
 import { instance } from "../support/swe.js";
 
 const PRELUDE = `
@@ -22,8 +23,10 @@ const agentFiles = (code: string, settings: string) => ({
   "agent.yaml": `command: [node, agent.cjs]\n${settings}`,
 });
 
-test("an agent inside gets its stream as it comes, with its own fields, and sees nothing of its folder", async () => {
-  const code = `
+test.skipIf(lacksSandbox)(
+  "an agent inside gets its stream as it comes, with its own fields, and sees nothing of its folder",
+  async () => {
+    const code = `
     const refused = (await post({ messages, web_search_options: {} })).status;
     const response = await post({ messages, stream: true, temperature: 0.7, novelty: [1] }, "/chat/completions?beta=true");
     let text = "";
@@ -32,35 +35,36 @@ test("an agent inside gets its stream as it comes, with its own fields, and sees
       text += Buffer.from(bytes);
     }
     console.log("Answer:", JSON.stringify({ refused, text, beside: fs.readdirSync(__dirname), rules: fs.readFileSync("docs/rules.md", "utf8") }));`;
-  const folder = quizFolder(undefined, {
-    ...agentFiles(code, "workspace: inside\nfiles: { docs/rules.md: r.md }"),
-    "r.md": "$(id) 'x'",
-  });
-  const last = `data: ${JSON.stringify({ novel: 1, choices: [{ delta: { content: "hi" }, finish_reason: "stop" }], usage: { prompt_tokens: 7, completion_tokens: 1 } })}\n\n`;
-  let [finish, seen] = [() => {}, {}];
-  const model = await scriptedModel((body, response, { url, headers }) => {
-    if (!body.stream) return finish() ?? "ok";
-    seen = { url, headers };
-    response.writeHead(200, { "content-type": "text/event-stream" }).write(": ping\n\n");
-    finish = () => void response.end(last);
-  });
-  const args = `run --dataset quiz.yaml --topology agent.yaml --model m --task-endpoints ${model.url} --limit 1 --out-dir out`;
-  const { stderr } = await promptgrid(folder, args, { OPENAI_API_KEY: "sk-real" });
-  const [{ attempt }] = rolloutsIn(folder, "out");
-  expect(JSON.parse(attempt.answer.text), stderr).toEqual({
-    refused: 400,
-    text: `: ping\n\n${last}`,
-    beside: ["agent.cjs"],
-    rules: "$(id) 'x'\n",
-  });
-  expect(model.requests[0]).toMatchObject({ model: "m", temperature: 0.7, novelty: [1], max_tokens: 32_768 });
-  expect(seen).toMatchObject({
-    url: "/v1/chat/completions?beta=true",
-    headers: { "x-own": "1", authorization: "Bearer sk-real" },
-  });
-});
+    const folder = quizFolder(undefined, {
+      ...agentFiles(code, "workspace: inside\nfiles: { docs/rules.md: r.md }"),
+      "r.md": "$(id) 'x'",
+    });
+    const last = `data: ${JSON.stringify({ novel: 1, choices: [{ delta: { content: "hi" }, finish_reason: "stop" }], usage: { prompt_tokens: 7, completion_tokens: 1 } })}\n\n`;
+    let [finish, seen] = [() => {}, {}];
+    const model = await scriptedModel((body, response, { url, headers }) => {
+      if (!body.stream) return finish() ?? "ok";
+      seen = { url, headers };
+      response.writeHead(200, { "content-type": "text/event-stream" }).write(": ping\n\n");
+      finish = () => void response.end(last);
+    });
+    const args = `run --dataset quiz.yaml --topology agent.yaml --model m --task-endpoints ${model.url} --limit 1 --out-dir out`;
+    const { stderr } = await promptgrid(folder, args, { OPENAI_API_KEY: "sk-real" });
+    const [{ attempt }] = rolloutsIn(folder, "out");
+    expect(JSON.parse(attempt.answer.text), stderr).toEqual({
+      refused: 400,
+      text: `: ping\n\n${last}`,
+      beside: ["agent.cjs"],
+      rules: "$(id) 'x'\n",
+    });
+    expect(model.requests[0]).toMatchObject({ model: "m", temperature: 0.7, novelty: [1], max_tokens: 32_768 });
+    expect(seen).toMatchObject({
+      url: "/v1/chat/completions?beta=true",
+      headers: { "x-own": "1", authorization: "Bearer sk-real" },
+    });
+  },
+);
 
-test.each(["inside", "folder"])(
+test.skipIf(lacksSandbox).each(["inside", "folder"])(
   "with %s, the path is true, and the repository's own file gives way and comes back",
   async (workspace) => {
     const { folder, settings } = instance({

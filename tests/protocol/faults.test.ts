@@ -9,6 +9,7 @@ import { BIN, folderWith, promptgrid, readJson, readLines } from "../support/cli
 import { completion, refuse, send } from "../support/client.js";
 import { type Body, scriptedModel } from "../support/model.js";
 import { quizFolder, quizReplies } from "../support/quiz.js";
+import { lacksSandbox } from "../support/sandbox.js";
 
 const GRID =
   "models: { m: { id: m, retry_seconds: 0, price: { input: 1, output: 1 }, sampling: { evaluation: { max_tokens: 50 } } } }\n";
@@ -100,35 +101,38 @@ test("a reflection request that is always refused is a refused proposal, unless 
   );
 });
 
-test("a refused tool description pauses the baseline, and rejects only a method's own", async () => {
-  let refusesAll = true;
-  const folder = folderWith({
-    "grid.yaml": GRID,
-    "mine.mjs": `export default { name: "mine", async search(lab) {
+test.skipIf(lacksSandbox)(
+  "a refused tool description pauses the baseline, and rejects only a method's own",
+  async () => {
+    let refusesAll = true;
+    const folder = folderWith({
+      "grid.yaml": GRID,
+      "mine.mjs": `export default { name: "mine", async search(lab) {
     const child = lab.propose([lab.seed], { components: { "tool/add": "LONG" } });
     const [rollout] = await lab.run(child, lab.train.slice(0, 1));
     return { incumbent: lab.seed, stopReason: rollout.outcome };
   } };`,
-    "bundle/config.yaml": "tools: { add: { signature: add, docstring: Adds., arguments: [] } }",
-    "bundle/bin/add": "#!/bin/sh\necho 2\n",
-    "t.csv": "q,a\n1+1,2\n2+2,4\n3+3,6\n",
-    "t.yaml": "name: t\ndata: t.csv\ninput: q\nexpected: a\nmetric: exact\nprompt: Add.\ntools: [bundle]\n",
-  });
-  const { url } = await scriptedModel((body, response) =>
-    refusesAll || JSON.stringify(body.tools).includes("LONG")
-      ? refuse(response, "string too long", { param: "tools[0].function.description" })
-      : "Answer: 2",
-  );
-  const job = () =>
-    promptgrid(
-      folder,
-      `optimize --allow-any-cell --dataset t.yaml --splits 1,1,1 --method mine.mjs --budget 2 --out out --task-endpoints ${url}`,
+      "bundle/config.yaml": "tools: { add: { signature: add, docstring: Adds., arguments: [] } }",
+      "bundle/bin/add": "#!/bin/sh\necho 2\n",
+      "t.csv": "q,a\n1+1,2\n2+2,4\n3+3,6\n",
+      "t.yaml": "name: t\ndata: t.csv\ninput: q\nexpected: a\nmetric: exact\nprompt: Add.\ntools: [bundle]\n",
+    });
+    const { url } = await scriptedModel((body, response) =>
+      refusesAll || JSON.stringify(body.tools).includes("LONG")
+        ? refuse(response, "string too long", { param: "tools[0].function.description" })
+        : "Answer: 2",
     );
-  expect(await job()).toMatchObject({ code: 3, stderr: expect.stringContaining("that tool's description") });
-  refusesAll = false;
-  expect((await job()).code).toBe(0);
-  expect(readJson(folder, "out/result.json").optimization.stop_reason).toBe("refused_tools");
-});
+    const job = () =>
+      promptgrid(
+        folder,
+        `optimize --allow-any-cell --dataset t.yaml --splits 1,1,1 --method mine.mjs --budget 2 --out out --task-endpoints ${url}`,
+      );
+    expect(await job()).toMatchObject({ code: 3, stderr: expect.stringContaining("that tool's description") });
+    refusesAll = false;
+    expect((await job()).code).toBe(0);
+    expect(readJson(folder, "out/result.json").optimization.stop_reason).toBe("refused_tools");
+  },
+);
 
 test("of the first version's cached evaluations, those that may hold a fault are run again", async () => {
   const { folder, job, requests } = await quizWith(() => false);

@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { defineMethod, defineTask, exportJob, optimize, run } from "../../index.js";
 import { folderWith, promptgrid, ROOT, readJson, readLines } from "../support/cli.js";
 import { scriptedModel } from "../support/model.js";
+import { lacksSandbox } from "../support/sandbox.js";
 
 const model = await scriptedModel(({ messages }) => (messages[0].content.includes("matrix.os") ? "1" : "0"));
 const served = { model: "m", taskEndpoints: [model.url] };
@@ -80,25 +81,28 @@ test("a proposal is literal too, and stays so through export", async () => {
   expect(lastPrompt()).toBe(text);
 });
 
-test("a prompt that uses the task's variables, or the old escape, is still a template", async () => {
-  const notices = [];
-  await run({
-    ...served,
-    dataset: taskFile('Write {{ "{{" }}x}}.'),
-    outDir: folderWith(),
-    onProgress: ({ text }) => notices.push(text),
-  });
-  expect(lastPrompt()).toBe("Write {{x}}.");
-  expect(notices.join()).toContain("read as a Jinja template");
-  await run({
-    ...served,
-    dataset: "swe-mini",
-    limit: 1,
-    candidate: join(folderWith({ p: "Work in {{working_dir}}." }), "p"),
-    outDir: folderWith(),
-  });
-  expect(lastPrompt()).toMatch(/^Work in \/testbed\./);
-});
+test.skipIf(lacksSandbox)(
+  "a prompt that uses the task's variables, or the old escape, is still a template",
+  async () => {
+    const notices = [];
+    await run({
+      ...served,
+      dataset: taskFile('Write {{ "{{" }}x}}.'),
+      outDir: folderWith(),
+      onProgress: ({ text }) => notices.push(text),
+    });
+    expect(lastPrompt()).toBe("Write {{x}}.");
+    expect(notices.join()).toContain("read as a Jinja template");
+    await run({
+      ...served,
+      dataset: "swe-mini",
+      limit: 1,
+      candidate: join(folderWith({ p: "Work in {{working_dir}}." }), "p"),
+      outDir: folderWith(),
+    });
+    expect(lastPrompt()).toMatch(/^Work in \/testbed\./);
+  },
+);
 
 test("a job of release 0.1.0 goes on reading its prompt as Jinja, and pays for nothing twice", async () => {
   const folder = folderWith();

@@ -5,6 +5,7 @@ import { z } from "zod";
 import { Agent, defineMethod, defineTask, defineTopology, optimize, run } from "../../index.js";
 import { folderWith, readJson } from "../support/cli.js";
 import { scriptedModel } from "../support/model.js";
+import { lacksSandbox } from "../support/sandbox.js";
 
 afterEach(() => void vi.unstubAllEnvs());
 
@@ -93,7 +94,7 @@ test("a dot in a name is kept, and a job that was filed without its ending conti
   expect(await optimize(job)).toMatchObject({ status: "completed", cellId: "m/near/mine-v1/m/0" });
 });
 
-test.each([
+test.skipIf(lacksSandbox).each([
   [{ SWE_PROBLEM_CHAR_BUDGET: "5" }, {}, ["the task setting problem_char_budget differs from the grid's"]],
   [{ SWE_HINTS_CHAR_BUDGET: "4000" }, {}, []],
   [{ SWE_PROBLEM_CHAR_BUDGET: "5" }, { problem_char_budget: 16_000, keep_workdirs: false }, []],

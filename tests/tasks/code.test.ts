@@ -10,8 +10,9 @@ import { decodeTests } from "../../tasks/lcb/tests.js";
 import { isElided, slimLines, WHOLE_BYTES } from "../../tasks/shared/programs/slim.js";
 import { fenced, fileOf, gradeOf, jsonl, lcbRow, load, samples, standInApis, useTool } from "../support/benchmarks.js";
 import { folderWith, hasShared } from "../support/cli.js";
+import { lacksSandbox } from "../support/sandbox.js";
 
-describe("programs", () => {
+describe.skipIf(lacksSandbox)("programs", () => {
   const numbers = Array.from({ length: 25 }, (_, n) => n + 1);
   const doubling = { inputs: numbers.map((n) => `${n}\n`), outputs: numbers.map((n) => `${2 * n}\n`) };
   let task: Task;
@@ -195,7 +196,7 @@ describe("toolhop", () => {
     { role: "assistant", content: reply },
   ];
 
-  test("the row's functions run in the sandbox, and its hops stay hidden", async () => {
+  test.skipIf(lacksSandbox)("the row's functions run in the sandbox, and its hops stay hidden", async () => {
     const data = fileOf([row]);
     const task = await load("toolhop", { data });
     expect(JSON.stringify(task.rows)).not.toContain("secret hop");
@@ -272,7 +273,7 @@ class TestIds(API):
       ]),
     });
 
-  test("earlier calls are replayed, and the API's own class decides", async () => {
+  test.skipIf(lacksSandbox)("earlier calls are replayed, and the API's own class decides", async () => {
     const task = await load("apibank", { data: root(), apibank_root: root(), level: 1 });
     expect(task.splits.all).toEqual(["level-1::a.jsonl::0", "level-1::a.jsonl::2"]);
     const grade = (reply: string) => gradeOf(task, reply, "level-1::a.jsonl::2");
@@ -288,7 +289,7 @@ class TestIds(API):
     expect(task.warnings.join()).toContain("1 of 1 test rows share a dialogue");
   });
 
-  test("a search is right when it finds the same API", async () => {
+  test.skipIf(lacksSandbox)("a search is right when it finds the same API", async () => {
     const folder = root();
     const scores = async (toolsearcher_scorer: string, ...keywords: string[]) => {
       const task = await load("apibank", { data: folder, apibank_root: folder, toolsearcher_scorer });

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { folderWith, promptgrid, ROOT, readJson } from "../support/cli.js";
 import { AGENTS_ENV, lacksAgents, rolloutsIn } from "../support/coding-agents.js";
 import { type Body, scriptedModel } from "../support/model.js";
+import { lacksSandbox } from "../support/sandbox.js";
 
 const SCHEMA = {
   type: "object",
@@ -27,7 +28,7 @@ const task = (mcp: string) => ({
   "server.cjs": SERVER,
 });
 
-test("a schema reaches the model whole, and a server that dies is an outage", async () => {
+test.skipIf(lacksSandbox)("a schema reaches the model whole, and a server that dies is an outage", async () => {
   const model = await scriptedModel(() => ({ content: "", calls: [{ name: "order", arguments: {} }] }));
   const folder = folderWith(task("[node, server.cjs]"));
   const { code, stderr } = await promptgrid(
@@ -49,29 +50,32 @@ test.each([
   expect([code, stderr]).toEqual([exit, expect.stringMatching(words)]);
 });
 
-test("new descriptions are exported with a diff, and reach the model in their schema", async () => {
-  const folder = folderWith({
-    ...task("[node, server.cjs]"),
-    "grid.yaml": "methods: { docs: { base: gepa, components: tools } }",
-  });
-  await promptgrid(folder, "optimize --method docs --dataset task.yaml --model sim --budget 40 --out job");
-  const selection = readJson(folder, "job/selection.json");
-  writeFileSync(join(folder, "job/selection.json"), JSON.stringify({ ...selection, deployed: selection.incumbent }));
-  await promptgrid(folder, "export job --out best");
-  expect(readFileSync(join(folder, "best/descriptions.diff"), "utf8")).toMatch(
-    /\+\+\+ b\/tool\/order\n.*\n Orders\.\n\+\w/,
-  );
+test.skipIf(lacksSandbox)(
+  "new descriptions are exported with a diff, and reach the model in their schema",
+  async () => {
+    const folder = folderWith({
+      ...task("[node, server.cjs]"),
+      "grid.yaml": "methods: { docs: { base: gepa, components: tools } }",
+    });
+    await promptgrid(folder, "optimize --method docs --dataset task.yaml --model sim --budget 40 --out job");
+    const selection = readJson(folder, "job/selection.json");
+    writeFileSync(join(folder, "job/selection.json"), JSON.stringify({ ...selection, deployed: selection.incumbent }));
+    await promptgrid(folder, "export job --out best");
+    expect(readFileSync(join(folder, "best/descriptions.diff"), "utf8")).toMatch(
+      /\+\+\+ b\/tool\/order\n.*\n Orders\.\n\+\w/,
+    );
 
-  writeFileSync(join(folder, "best/tool/order/items.size.txt"), "In boxes.");
-  const model = await scriptedModel(() => "");
-  await promptgrid(
-    folder,
-    `run --dataset task.yaml --candidate best --model m --task-endpoints ${model.url} --limit 1`,
-  );
-  expect(model.requests[0].tools[0].function.parameters).toEqual(
-    JSON.parse(JSON.stringify(SCHEMA).replace("How big.", "In boxes.")),
-  );
-});
+    writeFileSync(join(folder, "best/tool/order/items.size.txt"), "In boxes.");
+    const model = await scriptedModel(() => "");
+    await promptgrid(
+      folder,
+      `run --dataset task.yaml --candidate best --model m --task-endpoints ${model.url} --limit 1`,
+    );
+    expect(model.requests[0].tools[0].function.parameters).toEqual(
+      JSON.parse(JSON.stringify(SCHEMA).replace("How big.", "In boxes.")),
+    );
+  },
+);
 
 describe.skipIf(lacksAgents)("the published filesystem server (needs CODING_AGENTS_BIN)", () => {
   test("each episode has its own, which sees the notes and not the answers", async () => {

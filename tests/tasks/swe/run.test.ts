@@ -16,6 +16,7 @@ import { readRows } from "../../../tasks/swe/rows.js";
 import { buildMini } from "../../../tasks/swe-mini/build.js";
 import { folderWith, hasShared, promptgrid, readJson, readLines, SHARED } from "../../support/cli.js";
 import { scriptedModel } from "../../support/model.js";
+import { lacksSandbox } from "../../support/sandbox.js";
 import { context, put, pythonWith } from "../../support/swe.js";
 
 const mini = await buildMini();
@@ -44,7 +45,7 @@ const model = await scriptedModel((body) => {
 const served = { dataset: "swe", task: settings, model: "m", taskEndpoints: [model.url] };
 const runIn = (outDir: string, more: Partial<RunOptions> = {}) => run({ ...served, outDir, ...more });
 
-describe("run", () => {
+describe.skipIf(lacksSandbox)("run", () => {
   const folder = folderWith();
   const out = join(folder, "out");
 
@@ -167,19 +168,22 @@ describe("grade", () => {
     expect([...(await readPredictions(join(dir, name))).values()]).toMatchObject(predictions);
   });
 
-  test("gives each row a result, an official report where there is one, and the same verdicts again", async () => {
-    const { summary, results } = await gradeFile("p.jsonl");
-    expect(summary).toMatchObject({ rows: 5, submitted: 4, resolved: 1, empty_patches: 1 });
-    expect(results.map(({ status }) => status).slice(2)).toEqual(["empty_patch", "error"]);
-    expect(readdirSync(join(dir, "out/eval_logs", four))).not.toContain("report.json");
-    const verdicts = join(process.env.PROMPTGRID_CACHE as string, "verdicts", `${results[0]?.verdict_id}.json.gz`);
-    const stamp = () => execFileSync("ls", ["-i", verdicts], { encoding: "utf8" });
-    const before = stamp();
-    expect((await gradeFile("array.json")).results).toEqual(results);
-    expect(stamp()).toBe(before);
-    await expect(gradeFile("unknown.jsonl")).rejects.toThrow(/unknown.jsonl.*Did you mean/);
-    await expect(gradeFile("unnamed.jsonl")).rejects.toThrow("model_patch");
-  });
+  test.skipIf(lacksSandbox)(
+    "gives each row a result, an official report where there is one, and the same verdicts again",
+    async () => {
+      const { summary, results } = await gradeFile("p.jsonl");
+      expect(summary).toMatchObject({ rows: 5, submitted: 4, resolved: 1, empty_patches: 1 });
+      expect(results.map(({ status }) => status).slice(2)).toEqual(["empty_patch", "error"]);
+      expect(readdirSync(join(dir, "out/eval_logs", four))).not.toContain("report.json");
+      const verdicts = join(process.env.PROMPTGRID_CACHE as string, "verdicts", `${results[0]?.verdict_id}.json.gz`);
+      const stamp = () => execFileSync("ls", ["-i", verdicts], { encoding: "utf8" });
+      const before = stamp();
+      expect((await gradeFile("array.json")).results).toEqual(results);
+      expect(stamp()).toBe(before);
+      await expect(gradeFile("unknown.jsonl")).rejects.toThrow(/unknown.jsonl.*Did you mean/);
+      await expect(gradeFile("unnamed.jsonl")).rejects.toThrow("model_patch");
+    },
+  );
 
   test("gold, from the command line", async () => {
     const { stdout } = await promptgrid(dir, `grade ${flags} --predictions gold --limit 2`);
