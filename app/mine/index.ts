@@ -2,20 +2,14 @@ import { availableParallelism } from "node:os";
 import { basename, resolve } from "node:path";
 import pLimit from "p-limit";
 import { z } from "zod";
-import { addUsage, NO_USAGE, type Usage } from "../../core/chat.js";
+import { NO_USAGE, type Usage } from "../../core/chat.js";
 import { CheckFailed, InputError, Paused } from "../../core/errors.js";
-import { hash } from "../../core/hash.js";
 import { groupBy, settleAll, sortedBy } from "../../core/lists.js";
 import { type Notice, noticesTo } from "../../core/progress.js";
 import { head } from "../../core/text.js";
 import { validate } from "../../core/validate.js";
-import type { Model } from "../../models/client.js";
-import { samplingFor } from "../../models/settings.js";
 import { withFolderLock } from "../../protocol/folder-lock.js";
-import { loadGrid } from "../../resolve/grid.js";
-import { modelSpecs, SIM } from "../../resolve/models.js";
-import { openModel, priceOf } from "../../resolve/open-models.js";
-import { type Hooks, SetupOptions } from "../../resolve/options.js";
+import { ExecutionOptions, type Hooks, SetupOptions } from "../../resolve/options.js";
 import { sandboxOf } from "../../resolve/spec.js";
 import { chooseSandbox } from "../../sandbox/choose.js";
 import { tasks } from "../../tasks/registry.js";
@@ -25,8 +19,8 @@ import { isTestPath } from "../../tasks/swe/kits/paths.js";
 import { toRow } from "../../tasks/swe/rows.js";
 import { MineFolder } from "./folder.js";
 import { type Scan, scanHistory } from "./history.js";
-import { unspecifiedIn, writeIssue } from "./issue.js";
 import { FROM_MESSAGE, Miner, NO_ENVIRONMENT, nameOf } from "./miner.js";
+import { type ForEach, Writer } from "./writer.js";
 
 /** With this many environments failed and no row kept, the rest would fail too. */
 const HOPELESS_BUILDS = 3;
@@ -45,6 +39,7 @@ const Options = z.strictObject({
   concurrency: z.int().positive().default(availableParallelism),
   /** `model` writes the issue texts. Without one, the commit messages are used. */
   ...SetupOptions.pick({ model: true, taskEndpoints: true, grid: true, sandbox: true }).shape,
+  ...ExecutionOptions.pick({ maxCost: true, maxTokens: true }).shape,
 });
 export type MineOptions = z.input<typeof Options> & Hooks;
 
@@ -75,11 +70,11 @@ export async function mine({ onProgress, signal, ...given }: MineOptions): Promi
   const repository = await Repository.open(options.repo);
   const scan = await findChanges(repository, options, notice);
   const sandbox = await chooseSandbox({ sandbox: sandboxOf(options), untrusted: true });
-  const writer = await openWriter(options, notice);
+  const writer = await Writer.open(options, notice);
   const inTurn = pLimit(options.concurrency);
   let fault: unknown;
   /** After a fault, what has begun is finished and kept, and nothing else begins. */
-  const forEach = <T>(items: T[], work: (item: T) => Promise<void>): Promise<unknown> =>
+  const forEach: ForEach = (items, work) =>
     settleAll(
       items.map((item) =>
         inTurn(async () => {
@@ -120,18 +115,16 @@ export async function mine({ onProgress, signal, ...given }: MineOptions): Promi
       });
       if (!folder.rows.length) throw whyNoRows(folder, miner, scan);
       const { train, validation, test } = folder.saveSplits();
-      const usage = writer ? await writeIssues(folder, writer, forEach, notice) : NO_USAGE;
+      const usage = (await writer?.writeIssues(folder, forEach)) ?? NO_USAGE;
       const rows = folder.rows.map((row) => toRow(row, row.instance_id));
       const notes = new Map(folder.rows.map(({ instance_id, unspecified }) => [instance_id, { unspecified }]));
       const [unbuilt] = miner.unbuilt.values();
       return {
-        ...{
-          taskFile: folder.taskFile,
-          scanned: scan.scanned,
-          tried: scan.changes.length,
-          hasMore: scan.hasMore,
-          usage,
-        },
+        taskFile: folder.taskFile,
+        scanned: scan.scanned,
+        tried: scan.changes.length,
+        hasMore: scan.hasMore,
+        usage,
         rows: rows.length,
         added: rows.length - had,
         written: folder.rows.filter((row) => row.problem_statement_source !== FROM_MESSAGE).length,
@@ -202,53 +195,4 @@ function whyNoRows(folder: MineFolder, miner: Miner, scan: Scan): CheckFailed {
     : said &&
       `The tests said:\n${said}\nPass --test with the command that runs them, or --setup with the one that installs what they need.`;
   return new CheckFailed(["No commit gave a row.", ...reasons, advice ?? "Try a higher --limit."].join("\n"));
-}
-
-async function openWriter(options: z.output<typeof Options>, notice: Notice): Promise<Model | undefined> {
-  if (!options.model) return undefined;
-  if (options.model === SIM)
-    throw new InputError("The simulated model cannot write issues. Name a real one, or leave out --model.");
-  const { task: spec } = modelSpecs(loadGrid(options.grid), { ...options, reflectionModel: options.model }, notice);
-  return openModel({ ...spec, settings: { ...spec.settings, price: await priceOf(spec, notice) } }, notice);
-}
-
-/** Replaces each commit message that nobody has edited. A text is saved as soon as it is paid for. */
-async function writeIssues(
-  folder: MineFolder,
-  model: Model,
-  forEach: <T>(items: T[], work: (item: T) => Promise<void>) => Promise<unknown>,
-  notice: Notice,
-): Promise<Usage> {
-  let usage = NO_USAGE;
-  const [{ id }, sampling] = [model.settings, samplingFor(model.settings, "reflection")];
-  const writer = hash(id, sampling);
-  const due = folder.rows.filter(
-    (row) =>
-      row.problem_statement_source === FROM_MESSAGE &&
-      row.problem_statement === row.commit_message &&
-      row.unwritten_by !== writer,
-  );
-  await forEach(due, async (row) => {
-    const text = await writeIssue(
-      async (request) => {
-        const reply = await model.chat({ ...request, sampling });
-        usage = addUsage(usage, reply.usage);
-        return reply;
-      },
-      toRow(row, row.instance_id),
-      row.commit_message,
-      row.new_names,
-    );
-    const written = text && {
-      problem_statement: text,
-      problem_statement_source: `model-written (${id})`,
-      unspecified: unspecifiedIn(text, row.new_names),
-    };
-    Object.assign(row, written || { unwritten_by: writer });
-    folder.saveRows();
-    notice(
-      `${row.instance_id}: ${text ? "its issue is written" : "each draft copied the fix or was cut off, so the commit message stays"}`,
-    );
-  });
-  return usage;
 }

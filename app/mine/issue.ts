@@ -1,7 +1,8 @@
 // A row's text: what it must say for the tests to be passable, and what it must not.
 
-import type { Chat } from "../../core/chat.js";
+import type { ChatRequest } from "../../core/chat.js";
 import { seedFrom } from "../../core/hash.js";
+import type { Reply } from "../../core/lab.js";
 import { unique } from "../../core/lists.js";
 import { clipMiddle } from "../../core/text.js";
 import { fillAsset } from "../../system/assets.js";
@@ -18,6 +19,7 @@ const COMMENT = /^\s*(#(?!\[)|\/\/|\/?\*|"""|:\w+)/;
 const DECLARATION =
   /\b(?:def|class|func(?: \([^)]*\))?|function|fn|struct|enum|trait|type|interface|const|var|let|static)\s+([A-Za-z_]\w*)|^\s*([A-Za-z_]\w*)\??(?:\s*[:=(]|\s+[\w[*.\]]+$)/g;
 
+export type Ask = (request: ChatRequest) => Promise<Reply>;
 type Texts = Pick<SweRow, "patch" | "test_patch" | "inline_tests" | "base_commit">;
 
 function addedLines(patch: string, keep: (path: string) => boolean = () => true): string[] {
@@ -75,7 +77,7 @@ export function copiedLine(text: string, { patch, test_patch }: Texts, names: re
 
 /** The model's issue, or nothing if each try copied the fix or was cut off. */
 export async function writeIssue(
-  chat: Chat,
+  ask: Ask,
   row: Texts & { id: string },
   message: string,
   names: readonly string[],
@@ -90,13 +92,10 @@ export async function writeIssue(
       names: list && `\n- The tests need these new names and wordings. Give each exactly, with how it is used: ${list}`,
       complaint,
     });
-    const { message: reply, finish } = await chat({
-      messages: [{ role: "user", content }],
-      seed: seedFrom(row.id, attempt),
-    });
-    const text = reply.content.trim();
+    const reply = await ask({ messages: [{ role: "user", content }], seed: seedFrom(row.id, attempt) });
+    const text = reply.text.trim();
     const copied = copiedLine(text, row, names);
-    if (finish === "stop" && !copied && !unspecifiedIn(text, []).length)
+    if (reply.finish === "stop" && !copied && !unspecifiedIn(text, []).length)
       return unspecifiedIn(text, names).length ? `${text}\n\nUse these new names and wordings: ${list}.` : text;
     complaint = copied
       ? `\n- An earlier draft held this line of the fix, which it must not: ${copied.trim()}`

@@ -1,5 +1,6 @@
 import { Command } from "@commander-js/extra-typings";
 import { example, list, whole } from "../flags/parse.js";
+import { maxCostFlag, maxTokensFlag } from "../flags/rollouts.js";
 
 export const mineCommand = new Command("mine")
   .description("turn a repository's history into a task, from the commits whose tests fail before and pass after")
@@ -13,6 +14,8 @@ export const mineCommand = new Command("mine")
   .option("--model <name>", "the model that writes each issue (default: none, so commit messages are used)")
   .option("--task-endpoints <urls...>", "its servers", list)
   .option("--grid <file>", "the grid that names it (default: ./grid.yaml)")
+  .addOption(maxCostFlag())
+  .addOption(maxTokensFlag())
   .option("--concurrency <n>", "commits at once (default: one for each core)", whole(1))
   .option("--sandbox <name>", "bwrap, or none to run the repository's code unprotected")
   .addHelpText("after", example("mine . --out bench-tasks --limit 30"))

@@ -37,6 +37,17 @@ export function maxRowsFlag() {
   return new Option("--max-rows <n>", "the most rows that a comparison runs (default: all)").argParser(whole(1));
 }
 
+export function maxCostFlag() {
+  return new Option(
+    "--max-cost <dollars>",
+    "pause before spending more than this in all, earlier runs included",
+  ).argParser(dollars);
+}
+
+export function maxTokensFlag() {
+  return new Option("--max-tokens <n>", "the same, in tokens").argParser(whole(0));
+}
+
 export function marginFlag() {
   return new Option("--margin <points>", "the loss that still counts as no worse (default: 5)").argParser((text) => {
     if (/^\d+(\.\d+)?$/.test(text)) return Number(text);
@@ -49,8 +60,8 @@ export function addExecutionFlags<Args extends unknown[], Flags extends OptionVa
   return command
     .optionsGroup("Running:")
     .option("--dry-run", "say what would run and what it might cost; call no model")
-    .option("--max-cost <dollars>", "pause before spending more than this in all, earlier runs included", dollars)
-    .option("--max-tokens <n>", "the same, in tokens", whole(0))
+    .addOption(maxCostFlag())
+    .addOption(maxTokensFlag())
     .option("--concurrency <n>", "rollouts at once (default: the grid's 8; 256 with --queue)", whole(1))
     .option("--max-sandboxes <n>", "sandboxed rollouts at once, counting each replica", whole(1))
     .option("--sandbox <name>", "bwrap, or none to run model-written code unprotected")

@@ -8,6 +8,7 @@ import { loadRepoTask } from "../../tasks/repo/index.js";
 import { folderWith, promptgrid, readJson, readLines } from "../support/cli.js";
 import { PROJECTS, repositoryWith } from "../support/histories.js";
 import { scriptedModel } from "../support/model.js";
+import { lacksSandbox } from "../support/sandbox.js";
 import { context, toolsOf } from "../support/swe.js";
 
 /** Those that download or compile for long run in CI alone. */
@@ -25,7 +26,7 @@ async function mined(repo: string, options = {}) {
 }
 
 for (const [runner, { start, code, test: tests, failToPass, needs }] of Object.entries(PROJECTS)) {
-  test.skipIf(!has(needs))(
+  test.skipIf(lacksSandbox || !has(needs))(
     `${runner}: gold resolves a mined row, and an idle patch does not`,
     { timeout: 400_000 },
     async () => {
@@ -43,7 +44,7 @@ for (const [runner, { start, code, test: tests, failToPass, needs }] of Object.e
   );
 }
 
-test("node: a patch that disarms the assertions is caught by the planted test", async () => {
+test.skipIf(lacksSandbox)("node: a patch that disarms the assertions is caught by the planted test", async () => {
   const { start, code, test: tests } = PROJECTS.node;
   const { dir, commit } = repositoryWith({ ...start, ...code(3) });
   commit("Make double give twice its number", { ...code(2), ...tests });
@@ -58,7 +59,7 @@ test("node: a patch that disarms the assertions is caught by the planted test", 
   });
 });
 
-describe("a history of shell scripts", () => {
+describe.skipIf(lacksSandbox)("a history of shell scripts", () => {
   const RUNNER = `for t in tests/*.sh; do
   if sh "$t"; then echo "<testcase name='$t'/>"; else echo "<testcase name='$t'><failure message='no'/></testcase>"; fi
 done | { echo "<testsuite>"; cat; echo "</testsuite>"; } >"$1"\n`;
@@ -136,6 +137,24 @@ done | { echo "<testsuite>"; cat; echo "</testsuite>"; } >"$1"\n`;
       { problem_statement: drafts[1], problem_statement_source: "model-written (m)" },
     ]);
     expect(model.requests[1].messages[0].content).toContain("An earlier draft held this line");
+  });
+
+  test("a cap pauses the writing of issues, and no draft is paid for twice", async () => {
+    const [{ dir }, out] = [history(1), folderWith()];
+    const drafts = ["It must do this:\necho value_number_0_of_the_series", "A script for zero is missing. Add f0.sh."];
+    const model = await scriptedModel((_body, response) => {
+      const message = { role: "assistant", content: drafts[model.requests.length - 1] };
+      const usage = { prompt_tokens: 900_000, completion_tokens: 99_000 };
+      response.end(JSON.stringify({ choices: [{ message, finish_reason: "stop" }], usage }));
+    });
+    const run = (caps) => mine({ repo: dir, out, ...options, model: "m", taskEndpoints: [model.url], ...caps });
+    await expect(run({ maxCost: 1 })).rejects.toThrow("--max-cost needs the price of m");
+    expect(existsSync(join(out, "mined.jsonl"))).toBe(false);
+    for (const _run of [1, 2])
+      await expect(run({ maxTokens: 1_000_000 })).rejects.toThrow("is reached: 999000 tokens counted");
+    expect(model.requests).toHaveLength(1);
+    expect(await run({ maxTokens: 2_000_000 })).toMatchObject({ written: 1, usage: { requests: 1 } });
+    expect(model.requests).toHaveLength(2);
   });
 
   test("an exit status alone is the last resort, and is said to be", async () => {
