@@ -50,7 +50,7 @@ export async function draftTask(table: Table, roles: Roles, given: ScoringGiven,
       ...(messages ? { messages } : { input: inputTemplate(table, inputs), options }),
       ...scoring,
       splits: split,
-      prompt: system || starterPrompt(roles),
+      prompt: system || starterPrompt(roles, metric === "set"),
       contract: isWhole ? "" : undefined,
     },
     notes: [
@@ -105,14 +105,15 @@ function inputTemplate(table: Table, inputs: string[]): string {
   return parts.join("").trim();
 }
 
-function starterPrompt({ inputs, expected, options }: Roles): string {
+function starterPrompt({ inputs, expected, options }: Roles, isSet: boolean): string {
   const words = (column: string): string =>
     leafOf(column)
       .replace(/[\s_{}]+/g, " ")
       .trim()
       .toLowerCase();
   const asked = inputs.findLast((column) => isQuestion(leafOf(column))) ?? inputs.at(-1);
-  if (options) return "Choose the right option.";
-  const isVague = !expected || /expected|ideal|target|reference|gold|truth|output|^assert|^answers/i.test(expected);
+  if (options) return isSet ? "Choose all the right options." : "Choose the right option.";
+  const isVague =
+    !expected || /expected|ideal|target|reference|gold|truth|output|^assert|^ans(wers)?$|^answers\./i.test(expected);
   return `Read the ${words(asked ?? "conversation")}, and give the ${isVague ? "answer" : words(expected)}.`;
 }

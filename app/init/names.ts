@@ -23,7 +23,7 @@ export const ANSWER_NAMES = [
   (column: string): boolean =>
     isLabel(column) ||
     named(
-      "answers? answer(?:index|idx) 答案 回答 正解 정답 réponse antwort respuesta resposta risposta odpowiedź ответ cevap",
+      "ans answers? answer(?:index|idx) 答案 回答 正解 정답 réponse antwort respuesta resposta risposta odpowiedź ответ cevap",
     )(column),
   (column: string): boolean =>
     named("outputs? completion response solution")(column) || /^outputs?_(?!tokens|cost|id|length)/i.test(column),

@@ -2,10 +2,10 @@
 
 import { InputError } from "../../core/errors.js";
 import { isRecord } from "../../core/json.js";
-import { at, unique } from "../../core/lists.js";
+import { at, maxBy, unique } from "../../core/lists.js";
 import { head } from "../../core/text.js";
 import { markOf, quantityOf } from "../../tasks/custom/metrics/number.js";
-import { type OptionKey, optionFor, optionsOf } from "../../tasks/custom/options.js";
+import { lettersFor, type OptionKey, optionsOf } from "../../tasks/custom/options.js";
 import { markedAnswer } from "../../tasks/custom/reading/final-answer.js";
 import { itemsIn, Labels } from "../../tasks/custom/reading/labels.js";
 import type { MetricSetting, TaskFile } from "../../tasks/custom/task-file.js";
@@ -29,6 +29,9 @@ export interface Scoring extends Pick<TaskFile, "expected" | "expected_as" | "ca
   notes: string[];
 }
 
+const AS_SET =
+  "A list is read as a set: an answer must give all of its labels, and no other. --lists alternatives changes that.";
+const AS_ALTERNATIVES = "A list is read as alternatives: any one of them is right. --lists set changes that.";
 const JUDGE = { judge: "The answer agrees with the reference answer in all that matters." };
 
 export async function scoringOfOptions(
@@ -42,11 +45,26 @@ export async function scoringOfOptions(
     options: optionsOf(cells, source),
     answers: [cells.value(column)].flat().map((one) => String(one).trim()),
   }));
-  const readings = (key: OptionKey): (string | undefined)[] =>
-    rows.flatMap(({ options, answers }) => answers.map((answer) => optionFor(answer, options, key)?.letter));
-  const fitting = OPTION_KEYS.filter((key) => readings(key).every(Boolean));
+  /** Each row's letters. A row that names an option twice, as a mask such as [0, 1, 0] would, does not fit. */
+  const readings = (key: OptionKey): (string[] | undefined)[] =>
+    rows.map(({ options, answers }) => {
+      const named = answers.map((answer) => lettersFor(answer, options, key));
+      const letters = named.flatMap((some) => some ?? []);
+      return named.every(Boolean) && unique(letters).length === letters.length ? letters : undefined;
+    });
+  const misfits = (key: OptionKey): number => readings(key).filter((letters) => !letters).length;
+  const fitting = OPTION_KEYS.filter((key) => !misfits(key));
+  const nearest =
+    given.expectedAs && given.expectedAs !== "solution"
+      ? given.expectedAs
+      : maxBy([...OPTION_KEYS], (key) => -misfits(key));
+  const stray = table.rows[readings(nearest).indexOf(undefined)];
+  if (stray && (given.expectedAs || misfits(nearest) <= rows.length / 10))
+    throw new InputError(
+      `${stray.place}: ${column} is ${head(stray.text(column), 60)}, which does not name this row's options by their ${nearest.replaceAll("_", " ")}. Correct it, or remove the row.`,
+    );
   // Columns such as option1 make "1" both a letter's name and an index.
-  const different = [...new Map(fitting.toReversed().map((key) => [readings(key).join(), key])).values()];
+  const different = [...new Map(fitting.toReversed().map((key) => [readings(key).join(" "), key])).values()];
   const example = head(table.texts(column)[0] ?? "", 40);
   const text = `How does ${column} name the right option, as in "${example}"?${fitting.length ? "" : " No way fits every row."}`;
   const expected_as =
@@ -57,7 +75,12 @@ export async function scoringOfOptions(
   const notes = [
     `The options are lettered, and ${column} names the right one by its ${expected_as?.replaceAll("_", " ")}.`,
   ];
-  return { expected: column, expected_as, metric: "choice", notes };
+  const isSeveral =
+    expected_as !== "solution" && readings(expected_as ?? "letter").some((letters) => letters && letters.length > 1);
+  // "Answers" may be all that apply here, so the column's name decides nothing.
+  const isAll = given.metric === "set" || (isSeveral && !given.metric && (await askIfSet(column, given, ask)));
+  if (isSeveral) notes.push(isAll ? AS_SET : AS_ALTERNATIVES);
+  return { expected: column, expected_as, metric: isAll ? "set" : "choice", notes };
 }
 
 const ASSERTIONS: Record<string, Pick<Scoring, "metric" | "case_sensitive">> = {
@@ -113,12 +136,10 @@ export async function scoringOf(
     given.metric === "set" ||
     ((isListed || isJoined) && !given.metric && (await isSet(name, isJoined, given, ask)))
   ) {
-    notes.push(
-      "A list is read as a set: an answer must give all of its labels, and no other. --lists alternatives changes that.",
-    );
+    notes.push(AS_SET);
     return scoring({ set: new Labels(unique(parted.flat()).sort(), false).all });
   }
-  if (isListed) notes.push("A list is read as alternatives: any one of them is right. --lists set changes that.");
+  if (isListed) notes.push(AS_ALTERNATIVES);
 
   const texts = lists.flat();
   const finals = texts.map((text) => (text.length > 15 || text.includes("\n") ? markedAnswer(text) : undefined));
@@ -129,6 +150,11 @@ export async function scoringOf(
   const answers = isWorked ? finals.filter((text) => text !== undefined) : texts;
   const chosen = given.metric ?? (await chooseMetric(answers, isClassName(name) && !isWorked, isWorked, ask));
   const more = isWorked ? { expected_as: "solution" } : {};
+  const unrounded = answers.find((text) => /[.,]\d{7}/.test(text));
+  if (chosen === "number" && unrounded)
+    notes.push(
+      `Numbers must be equal, so a rounded ${unrounded} scores 0. To allow that, write metric: { number: { tolerance: 0.01 } }.`,
+    );
   if (chosen === "number") return scoring(await numberSetting(answers, given, ask), more);
   if (chosen === "f1" && !given.metric)
     notes.push(
@@ -143,16 +169,20 @@ export async function scoringOf(
   return scoring(labels.length > 1 ? { choice: labels } : "exact", more);
 }
 
-async function isSet(name: string, isJoined: boolean, { lists }: ScoringGiven, ask: Ask): Promise<boolean> {
+async function isSet(name: string, isJoined: boolean, given: ScoringGiven, ask: Ask): Promise<boolean> {
+  const isTold = holdsSet(name) || (holdsAlternatives(name) && !isJoined);
+  return isTold && !given.lists ? holdsSet(name) : askIfSet(name, given, ask);
+}
+
+async function askIfSet(name: string, { lists }: ScoringGiven, ask: Ask): Promise<boolean> {
   if (lists) return lists === "set";
-  if (holdsSet(name) || (holdsAlternatives(name) && !isJoined)) return holdsSet(name);
   const text = `${name} holds lists. Is any one item right (alternatives), or must an answer give them all (set)?`;
   return (await askOne(ask, "--lists", text, ["alternatives", "set"])) === "set";
 }
 
 /** A leading zero marks a code, and so do letters that touch the digits. */
 function isNumber(text: string): boolean {
-  return !/^0\d|\d{16}|\d[a-df-z]/i.test(text) && Boolean(quantityOf(text, ".") ?? quantityOf(text, ","));
+  return !/^0\d|^\d{16}|\d[a-df-z]/i.test(text) && Boolean(quantityOf(text, ".") ?? quantityOf(text, ","));
 }
 
 /** One stray cell must not quietly turn numbers into texts. */
@@ -169,9 +199,12 @@ function likeliestMetric(answers: string[], areClasses: boolean, isWorked: boole
   const isShort = distinct.every((answer) => /^.{1,80}$/.test(answer));
   const isRepeated = distinct.length > 1 && distinct.length <= answers.length / (areClasses ? 1.5 : 3);
   const isCount = distinct.every(isNumber);
+  // Many different rows of signs, such as closing brackets, are worked out and not chosen.
+  const areSigns = distinct.length > 10 && !distinct.some((answer) => /[\p{L}\p{N}\p{So}]/u.test(answer));
   if (
     isShort &&
     isRepeated &&
+    !areSigns &&
     !isWorked &&
     (areClasses ? distinct.every((one) => !/^\d+\.\d*[1-9]/.test(one)) : !isCount)
   )

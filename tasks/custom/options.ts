@@ -2,6 +2,7 @@
 
 import { InputError } from "../../core/errors.js";
 import { isRecord } from "../../core/json.js";
+import { unique } from "../../core/lists.js";
 import { head } from "../../core/text.js";
 import { structureIn } from "../data/unpack.js";
 import type { Cells } from "./cells.js";
@@ -48,16 +49,24 @@ function pairsIn(value: unknown): [name: string, text: unknown][] {
     : Object.entries(value).filter(([, item]) => item !== null);
 }
 
-export function optionFor(answer: string, options: readonly Option[], key: OptionKey): Option | undefined {
+function optionFor(answer: string, options: readonly Option[], key: OptionKey): Option | undefined {
   if (key === "text") return options.find(({ text }) => text === answer);
   if (key !== "letter") return /^\d+(\.0)?$/.test(answer) ? options[Number(answer) - Number(key.at(-1))] : undefined;
   const bare = answer.replace(/^\(|[).]$/g, "").toUpperCase();
   return options.find(({ name }) => name.toUpperCase() === bare) ?? options.find(({ letter }) => letter === bare);
 }
 
-export function letterOf(answer: string, options: readonly Option[], key: OptionKey, place: string): string {
-  const option = optionFor(answer, options, key);
-  if (option) return option.letter;
+/** The letters of the options that a cell names. Several are written as "ABD" or "1, 3". */
+export function lettersFor(answer: string, options: readonly Option[], key: OptionKey): string[] | undefined {
+  const isSeveral = key !== "text" && !optionFor(answer, options, key);
+  const parts = isSeveral ? answer.split(/(?<=[A-Z])(?=[A-Z])|[\s,;|，、]+/) : [answer];
+  const letters = parts.flatMap((part) => optionFor(part, options, key)?.letter ?? []);
+  return unique(letters).length === parts.length ? letters : undefined;
+}
+
+export function requireLetters(answer: string, options: readonly Option[], key: OptionKey, place: string): string[] {
+  const letters = lettersFor(answer, options, key);
+  if (letters) return letters;
   throw new InputError(
     `${place}: "${head(answer, 60)}" names none of this row's options as ${key}. Correct it, or expected_as.`,
   );

@@ -10,7 +10,7 @@ import { unpack } from "../data/unpack.js";
 import { Cells, RowTemplate, SLOT } from "./cells.js";
 import { asText, type Conversation, conversationOf, isChat, sharedSystem, type Turn, turnsIn } from "./chat.js";
 import { RowFilter } from "./filter.js";
-import { letterOf, optionsOf } from "./options.js";
+import { optionsOf, requireLetters } from "./options.js";
 import { markedAnswer } from "./reading/final-answer.js";
 import type { TaskSettings } from "./settings.js";
 
@@ -40,6 +40,8 @@ export interface PlacedRow {
 export interface RowNeeds {
   /** Whether a list in the expected column holds several answers, and is not itself the answer. */
   lists: boolean;
+  /** Whether an answer must give all that a cell names. */
+  sets: boolean;
   cells: boolean;
   answers: boolean;
 }
@@ -147,13 +149,19 @@ function contentOf(
     throw new InputError(
       `${place}: these messages do not end with the assistant's answer. Add it, or expected to the task.`,
     );
-  const final = (text: string): string => {
-    if (expected_as !== "solution") return options ? letterOf(text, options, expected_as ?? "letter", place) : text;
+  const final = (text: string): string[] => {
+    if (expected_as !== "solution") {
+      const named = options ? requireLetters(text, options, expected_as ?? "letter", place) : [text];
+      if (named.length === 1 || needs.sets) return named;
+      throw new InputError(
+        `${place}: "${text}" names several options. Correct it, or use metric: set to ask for them all.`,
+      );
+    }
     const marked = markedAnswer(text);
-    if (marked) return marked;
+    if (marked) return [marked];
     throw new InputError(`${place}: this solution marks no final answer. End it with a line such as "Answer: 42".`);
   };
-  return { ...conversation, expected: answers.map(final), options: options?.length };
+  return { ...conversation, expected: answers.flatMap(final), options: options?.length };
 }
 
 /** Ways of writing a task that load, and would make its scores mean nothing. */

@@ -9,7 +9,7 @@ import { readYaml } from "../../system/input.js";
 import { loadTaskFile, TaskFile } from "../../tasks/custom/index.js";
 import { folderWith, promptgrid, ROOT, readJson } from "../support/cli.js";
 import { scriptedModel } from "../support/model.js";
-import { ownTask } from "../support/own-task.js";
+import { gradeReply, ownTask } from "../support/own-task.js";
 
 const lines = (row: (n: number) => string, count = 20) => Array.from({ length: count }, (_, n) => row(n)).join("\n");
 const table = (header: string, row: (n: number) => string, count = 20) => `${header}\n${lines(row, count)}`;
@@ -104,6 +104,18 @@ describe("layouts", () => {
       })),
       { expected_as: "letter" },
       { input: "q0\n\nA) x\nB) y", expected: ["B"] },
+    ],
+    [
+      "unrounded.csv",
+      table("question,ans", (n) => `q${n},${n ? n : 11 / 6}`),
+      { metric: "number" },
+      { expected: ["1.8333333333333333"] },
+    ],
+    [
+      "brackets.csv",
+      table("input,target", (n) => `Close no. ${n},${"]".repeat(1 + (n % 12))}`, 60),
+      { metric: "exact" },
+      { expected: ["]"] },
     ],
     [
       "squad.jsonl",
@@ -268,6 +280,36 @@ describe("questions", () => {
     });
     expect(existsSync(join(out, "task.yaml"))).toBe(false);
     expect((await started("rows", text, answer)).file).toMatchObject(fields);
+  });
+
+  test.each([[["A", "C"]], ["AC"], ["A, C"], [[0, 2]]])(
+    "%j may be all the right options, or any of them",
+    async (some) => {
+      const one = typeof some[0] === "number" ? 1 : "B";
+      const rows = jsonl((n) => ({ question: `q${n}`, options: ["x", "y", "z"], answers: n ? one : some }));
+      await expect(started("rows.jsonl", rows)).rejects.toThrow("--lists");
+      const { task } = await started("rows.jsonl", rows, { lists: "set" });
+      const scores = ["Answer: C, A", "Answer: A"].map(async (reply) => (await gradeReply(task, reply)).score);
+      expect(await Promise.all(scores)).toEqual([1, 0]);
+    },
+  );
+
+  test("a stray option is named with its line, and a mask is not taken for indexes", async () => {
+    const rows = (answer: (n: number) => unknown) =>
+      jsonl((n) => ({ question: `q${n}`, options: ["x", "y", "z"], answer: answer(n) }));
+    await expect(
+      started(
+        "rows.jsonl",
+        rows((n) => (n === 4 ? "E" : "A")),
+      ),
+    ).rejects.toThrow(/line 5: answer is E.*letter/);
+    await expect(
+      started(
+        "rows.jsonl",
+        rows(() => [0, 0, 1]),
+        { lists: "set" },
+      ),
+    ).rejects.toThrow("No way fits every row");
   });
 
   test("on a terminal they are asked, until the answer is a choice", () => {

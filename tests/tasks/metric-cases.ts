@@ -249,6 +249,21 @@ export const CASES: Cases[] = [
     right: ["fee, card"],
     partly: { "fee, card_lost": 0.5 },
   },
+  {
+    metric: { set: ["A", "B", "C", "D"] },
+    expected: ["B", "D"],
+    question: "Which are spices?\n\nA) rice\nB) salt and pepper\nC) milk\nD) mace, ground",
+    right: [
+      "Answer: BD",
+      "答案：B、D",
+      "答案：B和D",
+      "Answer: D B",
+      "Answer: (B) and (D)",
+      "Answer: B) salt and pepper, D) mace, ground",
+      "Answer:\n- B. salt and pepper\n- D. mace, ground",
+    ],
+    wrong: ["Answer: B", "Answer: BCD", "Answer: B or D", "Answer: B, not D", "Answer: B) rice, D) milk"],
+  },
   { metric: { set: INTENTS }, expected: [], right: ["Answer: none", "[]"], wrong: ["", "fee"] },
 
   {

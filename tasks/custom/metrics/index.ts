@@ -25,7 +25,7 @@ export function needsOf(settings: TaskSettings): RowNeeds {
   if (!settings.expected && !settings.messages && !standsAlone) {
     throw new InputError(`${settings.path}: the metric ${name} needs expected: the column of right answers. Add it.`);
   }
-  return { lists: !ownCode && name !== "json", cells: ownCode, answers: !standsAlone };
+  return { lists: !ownCode && name !== "json", sets: name === "set", cells: ownCode, answers: !standsAlone };
 }
 
 function lettersIn(rows: readonly PlacedRow[]): string[] | undefined {
@@ -41,12 +41,12 @@ export async function openMetric(settings: TaskSettings, rows: PlacedRow[], cont
   if (metric === "f1") return f1();
   if (metric === "number") return number({ tolerance: 0 }, rows);
   if (metric === "choice") return choice(lettersIn(rows), rows, cased);
-  if (metric === "set") return set({}, rows, cased);
+  if (metric === "set") return set({ set: lettersIn(rows) }, rows, cased);
   if (metric === "json") return json(rows, finalAnswer);
   if (metric === "regex") return regex(undefined, rows, path);
   if ("number" in metric) return number(metric.number, rows);
   if ("choice" in metric) return choice(metric.choice, rows, cased);
-  if ("set" in metric) return set(metric, rows, cased);
+  if ("set" in metric) return set({ ...metric, set: metric.set ?? lettersIn(rows) }, rows, cased);
   if ("regex" in metric) return regex(metric.regex, rows, path);
   if ("judge" in metric) return judge(metric.judge);
   return "module" in metric ? moduleMetric(metric.module, metricDir) : commandMetric(metric, metricDir, context);

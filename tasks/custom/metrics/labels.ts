@@ -54,7 +54,7 @@ export function set(
     expected.length > 1 ? expected : itemsIn(expected[0] ?? "", (text) => Boolean(listed?.includes(text.trim())));
   const labels = labelsOf(listed, rows, caseSensitive, ownOf);
   const named = (items: string[]): string[] => unique(items.map((item) => labels.named(item) ?? lower(item))).sort();
-  const read = (answer: string): string[] => named(itemsIn(answer, (text) => Boolean(labels.named(text))));
+  const read = (answer: string, question?: string): string[] => named(labels.listedIn(answer, question));
   const among = listed ? ` They are: ${listed.join(", ")}.` : "";
   return {
     answer: "line",
@@ -63,7 +63,7 @@ export function set(
     key: (answer) => read(answer).join("\n"),
     example: (row) => ownOf(row).join(", ") || "none",
     score(row, answer) {
-      const [given, expected] = [read(answer), named(ownOf(row))];
+      const [given, expected] = [read(answer, row.input), named(ownOf(row))];
       const share = given.length + expected.length ? f1Of(given, expected) : Number(Boolean(answer.trim()));
       const faults = Object.entries({
         Missing: expected.filter((label) => !given.includes(label)),

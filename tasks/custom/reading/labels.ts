@@ -65,6 +65,18 @@ export class Labels {
     return closing ?? (second && second !== first ? undefined : first);
   }
 
+  /** The items of an answer that lists labels. Options may come with their texts, or run together as in "ABD". */
+  listedIn(answer: string, question = ""): string[] {
+    const bare = this.#options(question)
+      .flatMap(([label, text]) => [") ", ")", ". ", ": "].map((mark) => [label + mark + text, `${label})`] as const))
+      .reduce((rest, [glossed, label]) => rest.replaceAll(glossed, label), answer.replace(/[^\n]+/g, tidy));
+    return itemsIn(bare, (text) => Boolean(this.named(text))).flatMap((item) => {
+      const letters = [...item.replace(/[\s().和]/g, "")];
+      const isRun = letters.length && letters.every((one) => /[A-Z]/.test(one) && this.named(one));
+      return isRun && !this.named(item) ? letters : item;
+    });
+  }
+
   #inLine(line: string, question: string): string | undefined {
     const text = this.#plain(line);
     const optionTexts = this.#options(question).filter(([, own]) => sameText(own, text, false));
