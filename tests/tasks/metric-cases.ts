@@ -230,6 +230,8 @@ export const CASES: Cases[] = [
     wrong: ["card", "card_lost, fee"],
   },
 
+  { metric: "exact", expected: r`$\sqrt{2}$`, right: [r`\boxed{\sqrt2}`], wrong: [r`\boxed{\sqrt{22}}`] },
+
   {
     metric: { set: INTENTS },
     expected: ["fee", "terms and conditions"],

@@ -27,6 +27,7 @@ export function unstyled(text: string): string {
     .replace(/\\[,;: ]|\\q?quad\b/g, " ")
     .replace(/\\[dt]frac/g, "\\frac")
     .replace(/\\frac ?(\d) ?(\d)/g, "\\frac{$1}{$2}")
+    .replace(/\\sqrt ?([\da-z])/g, "\\sqrt{$1}")
     .replace(/\{,\}/g, ",")
     .replace(/\\([%$_#&])/g, "$1");
 }
