@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../core/errors.js";
@@ -24,17 +24,27 @@ const FROM_ETC = [
   "fonts",
   "mime.types",
   "ssl/certs",
+  // Not its settings.xml, which may hold passwords.
+  "maven/m2.conf",
+  "maven/logging",
 ];
 const FOR_NETWORK = ["/etc/hosts", "/etc/resolv.conf"];
 const APPARMOR = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 const TEMPORARY_BYTES = String(2 * 2 ** 30);
+
+/** Debian's Java does not start without these. `management` may hold passwords. */
+function javaSettings(): string[] {
+  return readdirSync("/etc")
+    .filter((name) => /^java-\d+-openjdk$/.test(name))
+    .flatMap((java) => readdirSync(`/etc/${java}`).flatMap((name) => (name === "management" ? [] : `${java}/${name}`)));
+}
 
 /** The host's programs and libraries, read-only, and none of the user's files. */
 function hostSystem(): string[] {
   const system = SYSTEM.filter((path) => existsSync(path)).flatMap((path) =>
     lstatSync(path).isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : ["--ro-bind", path, path],
   );
-  const etc = FROM_ETC.flatMap((name) => ["--ro-bind-try", `/etc/${name}`, `/etc/${name}`]);
+  const etc = [...FROM_ETC, ...javaSettings()].flatMap((name) => ["--ro-bind-try", `/etc/${name}`, `/etc/${name}`]);
   return [...system, ...etc, ...covers()];
 }
 

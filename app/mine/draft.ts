@@ -24,6 +24,8 @@ const EXTENSIONS: Record<Language, RegExp> = {
   rust: /\.rs$/,
 };
 
+export const NO_RUNNER = "its tests have no runner that promptgrid knows. Pass --test";
+
 /** Why a change gives no row. */
 export type Dropped = { dropped: string; detail?: string };
 
@@ -34,8 +36,8 @@ export async function draftOf(
   change: Change,
   test: string | undefined,
 ): Promise<Draft | Dropped> {
-  const { base, commit, paths } = change;
-  if (paths.length > MOST_FILES) return { dropped: `it changes over ${MOST_FILES} files` };
+  const { base, commit } = change;
+  if (change.paths.length > MOST_FILES) return { dropped: `it changes over ${MOST_FILES} files` };
   const diff = await repository.bytes([
     "diff-tree",
     "-r",
@@ -49,12 +51,15 @@ export async function draftOf(
   if (!diff) return { dropped: "the repository lacks some of its files, as a partial clone does" };
   if (diff.length > MOST_BYTES) return { dropped: "its diff is over 1 MiB" };
   if (!isUtf8(diff)) return { dropped: "its diff is not UTF-8" };
-  const test_kit = await kitFor(repository, change, test);
-  if (!test_kit) return { dropped: "its tests have no runner that promptgrid knows. Pass --test" };
+  const changes = changesOf(diff.toString());
+  const paths = changes.flatMap(({ to }) => to ?? []);
+  if (!paths.some((path) => isTestPath(path) || path.endsWith(".rs"))) return { dropped: "it only removes tests" };
+  const test_kit = await kitFor(repository, { commit, paths }, test);
+  if (!test_kit) return { dropped: NO_RUNNER };
 
   const draft = { patch: "", test_patch: "", test_kit };
   const inline: Record<string, string> = {};
-  for (const { from, to, text } of changesOf(diff.toString())) {
+  for (const { from, to, text } of changes) {
     const path = to ?? from ?? "";
     const [code, tests] = splitInlineTests((to?.endsWith(".rs") && (await repository.read(commit, to))) || "");
     const before = tests && from ? ((await repository.read(base, from)) ?? "") : "";
@@ -91,7 +96,7 @@ function patchOf(path: string, before: string | undefined, after: string): strin
 /** By the language of the change's tests, and the project that they lie in. */
 async function kitFor(
   repository: Repository,
-  { commit, paths }: Change,
+  { commit, paths }: Pick<Change, "commit" | "paths">,
   test: string | undefined,
 ): Promise<KitChoice | undefined> {
   if (test) return { runner: runnerOf(test) ?? "junit", command: test };
@@ -131,7 +136,9 @@ function javascriptKit(manifests: Record<string, unknown>[], source: string): Ki
       [dependencies, devDependencies].some((list) => isRecord(list) && name in list),
     );
   const scripts = manifests.flatMap(({ scripts: all }) => (isRecord(all) ? Object.values(all) : [])).join("\n");
-  if (/["']node:test["']/.test(source)) {
+  // The changed file may be only a helper or a fixture.
+  const isNodeAlone = /\b(node|tsx) [^\n&|;]*--test\b/.test(scripts) && !["vitest", "jest", "mocha"].some(has);
+  if (isNodeAlone || /["']node:test["']/.test(source)) {
     const flags = /\bnode ([^\n&|;]*--test\b[^\n&|;]*)/
       .exec(scripts)?.[1]
       ?.match(/--(import|loader|require)[ =]\S+|--experimental-(?!test-cov)\S+/g);

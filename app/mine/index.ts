@@ -17,6 +17,7 @@ import { cautionsOn } from "../../tasks/repo/index.js";
 import { Repository } from "../../tasks/repo/repository.js";
 import { isTestPath } from "../../tasks/swe/kits/paths.js";
 import { toRow } from "../../tasks/swe/rows.js";
+import { NO_RUNNER } from "./draft.js";
 import { MineFolder } from "./folder.js";
 import { type Scan, scanHistory } from "./history.js";
 import { FROM_MESSAGE, Miner, NO_ENVIRONMENT, nameOf } from "./miner.js";
@@ -194,5 +195,9 @@ function whyNoRows(folder: MineFolder, miner: Miner, scan: Scan): CheckFailed {
     ? `${unbuilt.message}\nPass --setup with the command that installs the dependencies.`
     : said &&
       `The tests said:\n${said}\nPass --test with the command that runs them, or --setup with the one that installs what they need.`;
-  return new CheckFailed(["No commit gave a row.", ...reasons, advice ?? "Try a higher --limit."].join("\n"));
+  const lacksRunner = scan.changes.every(({ commit }) => folder.tried.get(commit)?.dropped === NO_RUNNER);
+  const otherwise = lacksRunner
+    ? "Pass --setup and --test, as in --setup 'mvn -B test' --test 'mvn -B --offline test'."
+    : "Try a higher --limit.";
+  return new CheckFailed(["No commit gave a row.", ...reasons, advice ?? otherwise].join("\n"));
 }

@@ -59,7 +59,7 @@ export function turnsIn(cell: unknown, place: string): Turn[] {
     const parts = [said].flat().map((part) => (isRecord(part) ? part.text : part));
     if (!parts.every((part) => typeof part === "string")) refuse("holds something besides text");
     return {
-      role: role ?? refuse(`has the role "${head(String(speaker), 40)}"`),
+      role: role ?? refuse(speaker ? `has the role "${head(String(speaker), 40)}"` : "has no role"),
       content: parts.join("\n").replace(/\r\n?/g, "\n").normalize().trim(),
     };
   });

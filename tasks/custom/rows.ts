@@ -168,7 +168,11 @@ function contentOf(
 function slipsIn(rows: readonly PlacedRow[], input?: RowTemplate, expected?: RowTemplate): string[] {
   const shared = input?.columns.find((column) => expected?.columns.includes(column));
   const givesAway = shared && rows.every(({ row }) => row.expected.some((text) => row.input.includes(text)));
+  const last = rows.at(-1);
   return [
+    last &&
+      /^(?:grand )?(?:totals?|sum|average|合计|总计):?$/i.test(last.row.input) &&
+      `${last.place} looks like a spreadsheet's total, and is taken for an example. If it is not one, remove it.`,
     givesAway &&
       `Every row's input holds its expected answer, since both are made from ${shared}. A model that copies it scores 1.`,
     input &&

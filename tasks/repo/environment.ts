@@ -79,6 +79,8 @@ export async function buildEnvironment(
     ...own,
     PATH: [...bins, own.PATH].join(":"),
     ...((language === "go" || language === "rust") && HOMES[language]),
+    // Java takes the home folder from the list of users, and not from HOME.
+    ...(!language && { MAVEN_OPTS: "-Duser.home=/root" }),
   };
   // Other package managers keep their downloads in the home folder.
   const homes = (folder: string, mode: Mount["mode"]): Mount[] => [

@@ -222,6 +222,11 @@ with zipfile.ZipFile(sys.argv[1], "w") as z:
   });
 });
 
+test("a spreadsheet's total is warned of", async () => {
+  const { task } = await started("rows.csv", `${table("question,answer", (n) => `q${n},${n}`)}\nTotal,190`);
+  expect(task.warnings).toContainEqual(expect.stringContaining("line 22 looks like a spreadsheet's total"));
+});
+
 describe("questions", () => {
   test.each<[string, string, InitOptions, object]>([
     [
