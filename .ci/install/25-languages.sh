@@ -2,3 +2,4 @@
 command -v go >/dev/null || apt_install golang-go
 command -v cargo >/dev/null || apt_install cargo
 command -v cc >/dev/null || apt_install gcc libc6-dev
+[ -x /usr/bin/mvn ] || apt_install maven

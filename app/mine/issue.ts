@@ -17,7 +17,7 @@ const TRIES = 2;
 const SHOWN_CHARACTERS = 12_000;
 const COMMENT = /^\s*(#(?!\[)|\/\/|\/?\*|"""|:\w+)/;
 const DECLARATION =
-  /\b(?:def|class|func(?: \([^)]*\))?|function|fn|struct|enum|trait|type|interface|const|var|let|static)\s+([A-Za-z_]\w*)|^\s*([A-Za-z_]\w*)\??(?:\s*[:=(]|\s+[\w[*.\]]+$)/g;
+  /\b(?:public|protected)\s[^=(;{]*?(\w+)\s*[(=;]|\b(?:def|class|func(?: \([^)]*\))?|function|fn|struct|enum|trait|type|interface|const|var|let|static)\s+([A-Za-z_]\w*)|^\s*([A-Za-z_]\w*)\??(?:\s*[:=(]|\s+[\w[*.\]]+$)/g;
 
 export type Ask = (request: ChatRequest) => Promise<Reply>;
 type Texts = Pick<SweRow, "patch" | "test_patch" | "inline_tests" | "base_commit">;
@@ -37,9 +37,7 @@ export async function newNamesOf(repository: Repository, row: Texts): Promise<st
     ...addedLines(row.test_patch),
     ...Object.values(row.inline_tests ?? {}).flatMap((text) => text.split("\n")),
   ]).join("\n");
-  const declared = fix.flatMap((line) =>
-    [...line.matchAll(DECLARATION)].map(([, name, member]) => name ?? member ?? ""),
-  );
+  const declared = fix.flatMap((line) => [...line.matchAll(DECLARATION)].map(([, ...names]) => names.join("")));
   const wordings = fix
     .flatMap((line) => line.match(/(?<=["'`])[^"'`{}%\\]* [^"'`{}%\\]*(?=["'`{%\\])/g) ?? [])
     .map((text) => text.trim());

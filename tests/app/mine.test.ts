@@ -110,6 +110,19 @@ done | { echo "<testsuite>"; cat; echo "</testsuite>"; } >"$1"\n`;
     expect(job.stdout, job.stderr).toContain('"completed"');
   });
 
+  test("a row whose tests use a name that its message leaves out is flagged, and a removed test is no row", async () => {
+    const { dir, git, commit } = history(1);
+    commit("Let the length of numbers be limited", {
+      "Parser.java": "public class Parser {\n  public <T> T withMaxLength(int most) {}\n}\n",
+      "tests/t1.sh": "grep -q withMaxLength Parser.java\n",
+    });
+    git("rm", "-q", "tests/t0.sh");
+    commit("Drop the check of zero", { "f0.sh": "true\n" });
+    const { out, dropped } = await mined(dir, options);
+    expect(readLines(out, "instances.jsonl")[0].unspecified).toEqual(["Parser", "withMaxLength"]);
+    expect(dropped).toEqual({ "it only removes tests": 1 });
+  });
+
   test("continues after a kill, and tries no commit twice", async () => {
     const [{ dir }, out] = [history(4), folderWith()];
     const command = ["mine", dir, "--out", ".", "--concurrency", "1", "--test", options.test];

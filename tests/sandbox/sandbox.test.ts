@@ -7,10 +7,20 @@ import type { Shell } from "../../core/workspace.js";
 import { conceal, findBubblewrap } from "../../sandbox/bubblewrap.js";
 import { noSandbox } from "../../sandbox/none.js";
 import { startShell } from "../../sandbox/shell.js";
+import { which } from "../../system/process.js";
 import { makeScratch } from "../../system/scratch.js";
 import { folderWith, ROOT } from "../support/cli.js";
 
 const bubblewrap = await findBubblewrap();
+
+test.skipIf(!process.env.CI && !(bubblewrap && which("/usr/bin/mvn")))(
+  "Maven starts, without the machine's own settings",
+  async () => {
+    const shell = await startShell(bubblewrap, { cwd: "/tmp", mounts: [] });
+    const { stdout } = await shell.run("mvn --batch-mode --version; ls /etc/maven", {}).finally(() => shell.close());
+    expect(stdout.toString()).toMatch(/Java version: .*logging\nm2.conf\n$/s);
+  },
+);
 
 for (const [name, sandbox] of [
   ["bwrap", bubblewrap],
