@@ -81,7 +81,7 @@ export class Trials {
       const score = meanScore(rollouts);
       const accepted = !this.#best || margin(rollouts, this.#best.rollouts) > 0;
       const reason = this.#best
-        ? `scored ${rounded(score)} on ${run.length} of ${size} validation rows`
+        ? `scored ${rounded(score)} on ${run.length} of ${size} validation rows${unrun.length ? ", with the rest as 0" : ""}`
         : "the baseline";
       if (!this.#best || candidate.id !== this.#best.candidate.id) lab.judge(candidate, { accepted, reason, score });
       if (accepted) this.#best = { candidate, rollouts };

@@ -4,6 +4,8 @@ import { type Fenced, fencedBlocks, piecesOf } from "./markdown.js";
 
 const ANNOUNCES =
   /\b(new|revised|updated|improved|rewritten|final|replacement)\b.{0,40}\b(instructions?|prompt|text|version)\b/i;
+const REVISION = /\b(new|revised|updated|improved|rewritten) (system )?(instructions?|prompt|version)\b/i;
+const COMMENTARY = new RegExp(`^(This|These|The) ${REVISION.source}`, "im");
 const PROSE = ["", "text", "txt", "plaintext", "plain", "md", "markdown", "prompt", "instructions"];
 
 /** The change in a reply that was asked for one fenced text. `current` is the text that it is to replace. */
@@ -27,7 +29,7 @@ export function readFenced(reply: string, current = ""): { text: string } | { fa
     .split("\n");
   const blocks = fencedBlocks(lines);
   const [first, last] = [blocks[0], blocks.at(-1)];
-  if (!first || !last) return { text };
+  if (!first || !last) return readUnfenced(text, current);
   if (last.end === undefined) return { fault: "the reply opens a fence and never closes it" };
   const between = (from: number, to?: number): string => lines.slice(from, to).join("\n").trim();
   const leadOf = ({ start }: Fenced): string => lines.slice(0, start).findLast((line) => line.trim()) ?? "";
@@ -53,4 +55,15 @@ export function readFenced(reply: string, current = ""): { text: string } | { fa
   return isExample
     ? { fault: "the reply's only fenced block looks like an example, and not the new text" }
     : { text: inside };
+}
+
+/** All of it, unless it speaks of itself as a revision. */
+function readUnfenced(reply: string, current: string): { text: string } | { fault: string } {
+  const [, lead = "", rest = ""] = /^(#.*|\*\*.*\*\*|.*:)\n\s*([\s\S]+)$/.exec(reply) ?? [];
+  const isAnnounced = REVISION.test(lead) && !current.includes(lead);
+  const quoted = isAnnounced ? /^`([^`]+)`(?:\n\n[^`]*)?$/.exec(rest) : /^`([^`]+)`$/.exec(reply);
+  const text = quoted?.[1] ?? (isAnnounced ? rest : reply);
+  return COMMENTARY.test(text) && !COMMENTARY.test(current)
+    ? { fault: "the reply has no fence to part the new text from its commentary" }
+    : { text: text.trim() };
 }

@@ -146,6 +146,14 @@ describe("texts", () => {
     expect(readFenced("Here it is:\n```\nAdd the numbers.\nI hope this helps!")).toHaveProperty("fault");
     expect(readFenced("It said:\n```\n41\n```\nOr:\n```\nAdd.\n```\nThanks.")).toHaveProperty("fault");
     expect(readFenced("It said:\n```\n41\n```\nThe new prompt:\n```\nAdd.\n```\nThanks.")).toEqual({ text: "Add." });
+    for (const reply of [
+      "## Revised Instructions\n`Add.`\n\nIt is shorter.",
+      "Here is the new prompt:\n\nAdd.",
+      "`Add.`",
+    ])
+      expect(readFenced(reply)).toEqual({ text: "Add." });
+    expect(readFenced("Add.\n\nThis revised instruction is shorter.")).toHaveProperty("fault");
+    expect(readFenced("# Sums\nAdd `a` to `b`.")).toEqual({ text: "# Sums\nAdd `a` to `b`." });
   });
 });
 
