@@ -6,7 +6,7 @@ import type { Lab, Reply } from "../../core/lab.js";
 import { at, groupBy, maxBy, sortedBy, sum } from "../../core/lists.js";
 import { failed, type Rollout } from "../../core/rollout.js";
 import { clip } from "../../core/text.js";
-import { extractNamed, extractTagged, withoutEcho } from "../shared/extract.js";
+import { extractNamed, extractTagged } from "../shared/extract.js";
 import { bullets, formatRule, promptsOf } from "../shared/prompts.js";
 import { readFenced } from "../shared/proposal-text.js";
 import { describeRollouts, describeTexts } from "../shared/reflect.js";
@@ -166,7 +166,7 @@ export function rewritesIn(
   if (texts.length) return texts.map(([component, text]) => ({ component, text, rows: all }));
   const read =
     /```|<current_text>/.test(reply) && readFenced(reply, names.length === 1 ? textOf(candidate, at(names, 0)) : "");
-  const text = read && "text" in read ? withoutEcho(read.text) : "";
+  const text = read && "text" in read ? read.text : "";
   return text ? [{ component: maxBy(names, (name) => overlap(textOf(candidate, name), text)), text, rows: all }] : [];
 }
 

@@ -6,18 +6,32 @@ const ANNOUNCES =
   /\b(new|revised|updated|improved|rewritten|final|replacement)\b.{0,40}\b(instructions?|prompt|text|version)\b/i;
 const REVISION = /\b(new|revised|updated|improved|rewritten) (system )?(instructions?|prompt|version)\b/i;
 const COMMENTARY = new RegExp(`^(This|These|The) ${REVISION.source}`, "im");
+const NEW_TAG = /<((?:new|revised|updated|improved)_(?:instructions?|prompt|text))>/g;
 const PROSE = ["", "text", "txt", "plaintext", "plain", "md", "markdown", "prompt", "instructions"];
+
+type Reading = { text: string } | { fault: string };
 
 /** The change in a reply that was asked for one fenced text. `current` is the text that it is to replace. */
 export function fencedChange(lab: Lab, component: string, current: string, reply: Reply): Changes {
-  const read = lab.legacy ? { text: extractFenced(reply.text) } : readFenced(reply.text, current);
-  return "text" in read
-    ? { components: { [component]: withoutEcho(read.text) }, reply }
-    : { reply, unreadable: read.fault };
+  const read = lab.legacy ? { text: withoutEcho(extractFenced(reply.text)) } : readFenced(reply.text, current);
+  return "text" in read ? { components: { [component]: read.text }, reply } : { reply, unreadable: read.fault };
 }
 
 /** The new text in a reply. Where it is not plain which part that is, there is none: commentary must not be deployed. */
-export function readFenced(reply: string, current = ""): { text: string } | { fault: string } {
+export function readFenced(reply: string, current = ""): Reading {
+  const read = readBlock(reply, current);
+  if (!("text" in read)) return read;
+  // Models copy the tags that the old text was shown in, and make up a pair for the new one.
+  const opening = [...read.text.matchAll(NEW_TAG)].findLast(([tag]) => !current.includes(tag));
+  const [text = ""] = opening
+    ? read.text.slice(opening.index + opening[0].length).split(`</${opening[1]}>`)
+    : [read.text];
+  return withoutEcho(text).includes("current_text>") && !current.includes("current_text>")
+    ? { fault: "the reply mixes the old text with the new one" }
+    : { text: withoutEcho(text) };
+}
+
+function readBlock(reply: string, current: string): Reading {
   const text = reply.trim();
   const inline = /^```([^`\n]+)```$/.exec(text)?.[1];
   if (inline) return { text: inline.trim() };
@@ -58,7 +72,7 @@ export function readFenced(reply: string, current = ""): { text: string } | { fa
 }
 
 /** All of it, unless it speaks of itself as a revision. */
-function readUnfenced(reply: string, current: string): { text: string } | { fault: string } {
+function readUnfenced(reply: string, current: string): Reading {
   const [, lead = "", rest = ""] = /^(#.*|\*\*.*\*\*|.*:)\n\s*([\s\S]+)$/.exec(reply) ?? [];
   const isAnnounced = REVISION.test(lead) && !current.includes(lead);
   const quoted = isAnnounced ? /^`([^`]+)`(?:\n\n[^`]*)?$/.exec(rest) : /^`([^`]+)`$/.exec(reply);

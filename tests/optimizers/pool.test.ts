@@ -150,9 +150,11 @@ describe("texts", () => {
       "## Revised Instructions\n`Add.`\n\nIt is shorter.",
       "Here is the new prompt:\n\nAdd.",
       "`Add.`",
+      "<current_text>\nSum.\n</current_text>\n<new_instructions>\nAdd.\n</new_instructions>\nDone.",
     ])
       expect(readFenced(reply)).toEqual({ text: "Add." });
     expect(readFenced("Add.\n\nThis revised instruction is shorter.")).toHaveProperty("fault");
+    expect(readFenced("Add.\n<current_text>\nSum.\n</current_text>")).toHaveProperty("fault");
     expect(readFenced("# Sums\nAdd `a` to `b`.")).toEqual({ text: "# Sums\nAdd `a` to `b`." });
   });
 });
