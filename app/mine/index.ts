@@ -197,7 +197,7 @@ function whyNoRows(folder: MineFolder, miner: Miner, scan: Scan): CheckFailed {
       `The tests said:\n${said}\nPass --test with the command that runs them, or --setup with the one that installs what they need.`;
   const lacksRunner = scan.changes.every(({ commit }) => folder.tried.get(commit)?.dropped === NO_RUNNER);
   const otherwise = lacksRunner
-    ? "Pass --setup and --test, as in --setup 'mvn -B test' --test 'mvn -B --offline test'."
+    ? "Pass --setup and --test, as in --setup 'mvn -B test' --test 'mvn -B -o test'."
     : "Try a higher --limit.";
   return new CheckFailed(["No commit gave a row.", ...reasons, advice ?? otherwise].join("\n"));
 }
