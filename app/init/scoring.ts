@@ -5,7 +5,7 @@ import { isRecord } from "../../core/json.js";
 import { at, maxBy, unique } from "../../core/lists.js";
 import { head } from "../../core/text.js";
 import { markOf, quantityOf } from "../../tasks/custom/metrics/number.js";
-import { lettersFor, type OptionKey, optionsOf } from "../../tasks/custom/options.js";
+import { lettersFor, type Option, type OptionKey, optionsOf } from "../../tasks/custom/options.js";
 import { markedAnswer } from "../../tasks/custom/reading/final-answer.js";
 import { itemsIn, Labels } from "../../tasks/custom/reading/labels.js";
 import type { MetricSetting, TaskFile } from "../../tasks/custom/task-file.js";
@@ -34,6 +34,18 @@ const AS_SET =
 const AS_ALTERNATIVES = "A list is read as alternatives: any one of them is right. --lists set changes that.";
 const JUDGE = { judge: "The answer agrees with the reference answer in all that matters." };
 
+/** Each row's right letters, or nothing for a row that does not fit. */
+type Reading = (string[] | undefined)[];
+
+/** A row that names an option twice, as a mask such as [0, 1, 0] would, does not fit. */
+function readingOf(rows: { options: Option[]; answers: string[] }[], key: OptionKey): Reading {
+  return rows.map(({ options, answers }) => {
+    const named = answers.map((answer) => lettersFor(answer, options, key));
+    const letters = named.flatMap((some) => some ?? []);
+    return named.every(Boolean) && unique(letters).length === letters.length ? letters : undefined;
+  });
+}
+
 export async function scoringOfOptions(
   table: Table,
   column: string,
@@ -45,26 +57,19 @@ export async function scoringOfOptions(
     options: optionsOf(cells, source),
     answers: [cells.value(column)].flat().map((one) => String(one).trim()),
   }));
-  /** Each row's letters. A row that names an option twice, as a mask such as [0, 1, 0] would, does not fit. */
-  const readings = (key: OptionKey): (string[] | undefined)[] =>
-    rows.map(({ options, answers }) => {
-      const named = answers.map((answer) => lettersFor(answer, options, key));
-      const letters = named.flatMap((some) => some ?? []);
-      return named.every(Boolean) && unique(letters).length === letters.length ? letters : undefined;
-    });
-  const misfits = (key: OptionKey): number => readings(key).filter((letters) => !letters).length;
+  const readings = new Map<TaskFile["expected_as"], Reading>(OPTION_KEYS.map((key) => [key, readingOf(rows, key)]));
+  const lettersBy = (key: TaskFile["expected_as"]): Reading => readings.get(key) ?? [];
+  const misfits = (key: OptionKey): number => lettersBy(key).filter((letters) => !letters).length;
   const fitting = OPTION_KEYS.filter((key) => !misfits(key));
   const nearest =
-    given.expectedAs && given.expectedAs !== "solution"
-      ? given.expectedAs
-      : maxBy([...OPTION_KEYS], (key) => -misfits(key));
-  const stray = table.rows[readings(nearest).indexOf(undefined)];
+    OPTION_KEYS.find((key) => key === given.expectedAs) ?? maxBy([...OPTION_KEYS], (key) => -misfits(key));
+  const stray = table.rows[lettersBy(nearest).indexOf(undefined)];
   if (stray && (given.expectedAs || misfits(nearest) <= rows.length / 10))
     throw new InputError(
       `${stray.place}: ${column} is ${head(stray.text(column), 60)}, which does not name this row's options by their ${nearest.replaceAll("_", " ")}. Correct it, or remove the row.`,
     );
   // Columns such as option1 make "1" both a letter's name and an index.
-  const different = [...new Map(fitting.toReversed().map((key) => [readings(key).join(" "), key])).values()];
+  const different = [...new Map(fitting.toReversed().map((key) => [lettersBy(key).join(" "), key])).values()];
   const example = head(table.texts(column)[0] ?? "", 40);
   const text = `How does ${column} name the right option, as in "${example}"?${fitting.length ? "" : " No way fits every row."}`;
   const expected_as =
@@ -75,8 +80,7 @@ export async function scoringOfOptions(
   const notes = [
     `The options are lettered, and ${column} names the right one by its ${expected_as?.replaceAll("_", " ")}.`,
   ];
-  const isSeveral =
-    expected_as !== "solution" && readings(expected_as ?? "letter").some((letters) => letters && letters.length > 1);
+  const isSeveral = lettersBy(expected_as).some((letters) => letters && letters.length > 1);
   // "Answers" may be all that apply here, so the column's name decides nothing.
   const isAll = given.metric === "set" || (isSeveral && !given.metric && (await askIfSet(column, given, ask)));
   if (isSeveral) notes.push(isAll ? AS_SET : AS_ALTERNATIVES);

@@ -23,12 +23,13 @@ export function readFenced(reply: string, current = ""): Reading {
   if (!("text" in read)) return read;
   // Models copy the tags that the old text was shown in, and make up a pair for the new one.
   const opening = [...read.text.matchAll(NEW_TAG)].findLast(([tag]) => !current.includes(tag));
-  const [text = ""] = opening
+  const [inside = ""] = opening
     ? read.text.slice(opening.index + opening[0].length).split(`</${opening[1]}>`)
     : [read.text];
-  return withoutEcho(text).includes("current_text>") && !current.includes("current_text>")
+  const text = withoutEcho(inside);
+  return text.includes("current_text>") && !current.includes("current_text>")
     ? { fault: "the reply mixes the old text with the new one" }
-    : { text: withoutEcho(text) };
+    : { text };
 }
 
 function readBlock(reply: string, current: string): Reading {

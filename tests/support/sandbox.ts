@@ -1,4 +1,4 @@
 import { findBubblewrap } from "../../sandbox/bubblewrap.js";
 
 /** Under CI a missing bubblewrap fails these tests, and does not skip them. */
-export const lacksSandbox = !process.env.CI && !(await findBubblewrap(() => undefined));
+export const lacksSandbox = !process.env.CI && !(await findBubblewrap());

@@ -3,7 +3,6 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { findBubblewrap } from "../../sandbox/bubblewrap.js";
 import { addHeredocs, invoke } from "../../tools/bundles/invoke.js";
 import { offerBundles } from "../../tools/bundles/offer.js";
 import { formatWith } from "../../tools/bundles/python.js";
@@ -12,8 +11,8 @@ import { yamlValue } from "../../tools/bundles/yaml.js";
 import { callTool } from "../../tools/call.js";
 import { bundleWith, installed } from "../support/bundles.js";
 import { folderWith, promptgrid } from "../support/cli.js";
+import { lacksSandbox } from "../support/sandbox.js";
 
-const sandboxed = Boolean(await findBubblewrap()) || Boolean(process.env.CI);
 const AWKWARD = [
   ..."'\"`$\\!*?~#&;|<>(){}[] \t\r\n%=-é\u0001\u007f",
   "$(echo x)",
@@ -121,7 +120,7 @@ mkdir more; echo 'echo made' > more/made; chmod +x more/made; echo kept > ~/kept
     expect([new Set(outputs).size, notices]).toEqual([1, []]);
   });
 
-  test.skipIf(!sandboxed).each([
+  test.skipIf(lacksSandbox).each([
     ["echo 1 > /tmp/made", "cat /tmp/made", /outside the home folder \(\/tmp\/made\)/],
     ["sleep 1000 &", "jobs -pr | wc -l", /leaves a program running/],
   ])("runs for every rollout when a snapshot cannot hold: %s", async (script, probe, reason) => {
@@ -146,7 +145,7 @@ mkdir more; echo 'echo made' > more/made; chmod +x more/made; echo kept > ~/kept
       return Boolean(process.env.CI);
     }
   })();
-  test.skipIf(!sandboxed || !hasPip)("has its pip packages fetched by the host", { timeout: 300_000 }, async () => {
+  test.skipIf(lacksSandbox || !hasPip)("has its pip packages fetched by the host", { timeout: 300_000 }, async () => {
     const wheels = folderWith({
       "greeter.py": "def main():\n    print('greetings')\n",
       "greeter-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: greeter\nVersion: 1.0\n",

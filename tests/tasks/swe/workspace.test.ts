@@ -7,6 +7,7 @@ import type { Sandbox } from "../../../sandbox/sandbox.js";
 import { startShell } from "../../../sandbox/shell.js";
 import { checkoutTools } from "../../../tools/checkout/index.js";
 import { folderWith } from "../../support/cli.js";
+import { lacksSandbox } from "../../support/sandbox.js";
 import { gitIn, instance, put, toolsOf } from "../../support/swe.js";
 
 const bubblewrap = await findBubblewrap();
@@ -26,7 +27,7 @@ const calc = instance({
 });
 
 for (const sandbox of ["bwrap", "none"]) {
-  describe.skipIf(sandbox === "bwrap" && !bubblewrap && !process.env.CI)(`a workspace under ${sandbox}`, () => {
+  describe.skipIf(sandbox === "bwrap" && lacksSandbox)(`a workspace under ${sandbox}`, () => {
     const outside = folderWith({ "secret.txt": "secret" });
     let episode: Episode;
     let call: ReturnType<typeof toolsOf>;
