@@ -114,6 +114,6 @@ function starterPrompt({ inputs, expected, options }: Roles, isSet: boolean): st
   const asked = inputs.findLast((column) => isQuestion(leafOf(column))) ?? inputs.at(-1);
   if (options) return isSet ? "Choose all the right options." : "Choose the right option.";
   const isVague =
-    !expected || /expected|ideal|target|reference|gold|truth|output|^assert|^ans(wers)?$|^answers\./i.test(expected);
+    !expected || /expected|ideal|target|reference|gold|truth|output|^assert|^answers|^ans$/i.test(expected);
   return `Read the ${words(asked ?? "conversation")}, and give the ${isVague ? "answer" : words(expected)}.`;
 }

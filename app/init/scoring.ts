@@ -186,7 +186,7 @@ async function askIfSet(name: string, { lists }: ScoringGiven, ask: Ask): Promis
 
 /** A leading zero marks a code, and so do letters that touch the digits. */
 function isNumber(text: string): boolean {
-  return !/^0\d|^\d{16}|\d[a-df-z]/i.test(text) && Boolean(quantityOf(text, ".") ?? quantityOf(text, ","));
+  return !/^0\d|(?<![.,\d])\d{16}|\d[a-df-z]/i.test(text) && Boolean(quantityOf(text, ".") ?? quantityOf(text, ","));
 }
 
 /** One stray cell must not quietly turn numbers into texts. */

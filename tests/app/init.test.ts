@@ -112,6 +112,12 @@ describe("layouts", () => {
       { expected: ["1.8333333333333333"] },
     ],
     [
+      "signed-codes.csv",
+      table("question,answer", (n) => `q${n},+49151234567890${10 + n}`),
+      { metric: "exact" },
+      { expected: ["+4915123456789010"] },
+    ],
+    [
       "brackets.csv",
       table("input,target", (n) => `Close no. ${n},${"]".repeat(1 + (n % 12))}`, 60),
       { metric: "exact" },
