@@ -1,6 +1,6 @@
 import type { Notice } from "../core/progress.js";
 import type { Rollout } from "../core/rollout.js";
-import type { JobFolder } from "../system/job-folder.js";
+import type { WorkFolder } from "../system/work-folder.js";
 import { unlessBroken } from "./jobs.js";
 
 export const WITHHELD = "[withheld: confidential]";
@@ -14,7 +14,7 @@ export type Redact = (text: string) => string;
  * Reflection reads rows, so a prompt that it wrote may quote them. This finds what the agents were asked, and blanks
  * every run of those words that is not also in `ours`, the baseline's texts.
  */
-export function redactorFor(folder: JobFolder, rollouts: readonly Rollout[], ours: string[], notice: Notice): Redact {
+export function redactorFor(folder: WorkFolder, rollouts: readonly Rollout[], ours: string[], notice: Notice): Redact {
   const secret = new Set<string>();
   const searched = rollouts.filter(({ phase }) => phase !== "test");
   let known = false;

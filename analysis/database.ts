@@ -13,7 +13,7 @@ import {
 import { at, mean } from "../core/lists.js";
 import { plural } from "../core/numbers.js";
 import { readAsset } from "../system/assets.js";
-import { JobFolder, linesOf } from "../system/job-folder.js";
+import { linesOf, WorkFolder } from "../system/work-folder.js";
 import { spentOn } from "./figures.js";
 import { type FoundJob, isConfidential, unlessBroken } from "./jobs.js";
 import { lineageOf } from "./lineage.js";
@@ -182,7 +182,7 @@ function wellFormed(_key: string, value: unknown): unknown {
 }
 
 function journalRows({ dir }: FoundJob, { includeConfidential, notice }: ReadOptions): Row[] {
-  const folder = new JobFolder(dir);
+  const folder = new WorkFolder(dir);
   // Reading the first entry checks the journal's version. Destructuring then closes the file.
   const readable = unlessBroken(notice, () => {
     const [first] = folder.entries();

@@ -28,7 +28,7 @@ export interface Figures extends Omit<PairedGain, "delta_pp"> {
   deployed_per_row: Spent;
   /** All that the jobs paid for, search and reflection included. */
   spent: Spent;
-  /** The same with shared rollouts counted in every job, which is what compares. Unknown for release 0.1.0. */
+  /** The same with shared rollouts counted in every job, which is what compares.  A result may lack it. */
   used?: Spent;
 }
 

@@ -3,7 +3,7 @@ import { basename, dirname, isAbsolute, join, relative, resolve } from "node:pat
 import { InputError, messageOf } from "../core/errors.js";
 import type { Cell, JobFile, ResultFile } from "../core/job.js";
 import type { Notice } from "../core/progress.js";
-import { JobFolder, readConfirmation } from "../system/job-folder.js";
+import { readConfirmation, WorkFolder } from "../system/work-folder.js";
 import { type Confirmation, confirmationOf } from "./comparison-words.js";
 import type { Label } from "./words.js";
 
@@ -86,7 +86,7 @@ function folderOf(root: string): string {
 }
 
 function readJob(dir: string, name: string): FoundJob | undefined {
-  const folder = new JobFolder(dir);
+  const folder = new WorkFolder(dir);
   const result = folder.read("result");
   if (result) {
     const fault = faultIn(result.test);

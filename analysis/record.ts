@@ -2,7 +2,7 @@ import type { Candidate } from "../core/candidate.js";
 import type { JobFile, OptimizationFile, SelectionFile } from "../core/job.js";
 import type { EntryOf, JournalEntry } from "../core/journal.js";
 import type { Notice } from "../core/progress.js";
-import { JobFolder } from "../system/job-folder.js";
+import { WorkFolder } from "../system/work-folder.js";
 import { type Redact, redactorFor, WITHHELD } from "./confidential.js";
 import { type FoundJob, isConfidential, unlessBroken } from "./jobs.js";
 
@@ -13,7 +13,7 @@ export interface ReadOptions {
 
 /** What a job has stored so far. A part that is missing or broken is left out, and the rest still serves. */
 export class JobRecord {
-  readonly folder: JobFolder;
+  readonly folder: WorkFolder;
   readonly file: JobFile | undefined;
   readonly optimization: OptimizationFile | undefined;
   readonly selection: SelectionFile | undefined;
@@ -29,7 +29,7 @@ export class JobRecord {
     { includeConfidential, notice }: ReadOptions,
   ) {
     this.#notice = notice;
-    this.folder = new JobFolder(job.dir);
+    this.folder = new WorkFolder(job.dir);
     this.file = this.read((folder) => folder.read("job"));
     this.optimization = this.read((folder) => folder.read("optimization"));
     this.selection = this.read((folder) => folder.read("selection"));
@@ -51,7 +51,7 @@ export class JobRecord {
     return this.optimization?.incumbent ?? this.selection?.incumbent;
   }
 
-  read<T>(part: (folder: JobFolder) => T): T | undefined {
+  read<T>(part: (folder: WorkFolder) => T): T | undefined {
     return unlessBroken(this.#notice, () => part(this.folder));
   }
 

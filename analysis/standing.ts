@@ -6,7 +6,7 @@ import type { JobRecord } from "./record.js";
 
 /** Where an unfinished job stands. */
 export interface Standing {
-  /** `killed`: its command ended without a word. `paused`: it does not say, as in release 0.1.0. */
+  /** `killed`: its command ended without a word. `paused`: it does not say. */
   state: "running" | "killed" | "paused" | NonNullable<StateFile["stopped"]>;
   phase: Phase;
   /** Rollouts of this phase. */

@@ -3,7 +3,7 @@ import { type ClassResult, classesOf } from "../core/classes.js";
 import type { Cell, Objective, ResultFile, WeighedEdit } from "../core/job.js";
 import { at, groupBy, unique } from "../core/lists.js";
 import { type Details, SkillsOpened } from "../core/rollout.js";
-import { readAblation } from "../system/job-folder.js";
+import { readAblation } from "../system/work-folder.js";
 import type { Confirmation } from "./comparison-words.js";
 import { type Figures, type Spent, spentOn } from "./figures.js";
 import {

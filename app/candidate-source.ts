@@ -6,14 +6,14 @@ import type { JobFile, SelectionFile } from "../core/job.js";
 import { at } from "../core/lists.js";
 import type { Notice } from "../core/progress.js";
 import type { Topology } from "../core/topology.js";
-import { asTemplate, withLiteralTexts } from "../resolve/prompt-syntax.js";
+import { withLiteralTexts } from "../resolve/prompt-syntax.js";
 import { readText } from "../system/input.js";
-import { JobFolder } from "../system/job-folder.js";
+import { WorkFolder } from "../system/work-folder.js";
 import { EXPORT_FILE, readExport } from "./export/folder.js";
 
 /** A job that has chosen what to deploy. */
 export function readSelectedJob(dir: string): { job: JobFile; selection: SelectionFile } {
-  const folder = new JobFolder(dir);
+  const folder = new WorkFolder(dir);
   const job = folder.read("job");
   if (!job) throw new InputError(`${dir} is not a job's folder: it has no job.json. Give the \`out\` of \`optimize\`.`);
   const selection = folder.read("selection");
@@ -76,7 +76,9 @@ function withPromptFile(path: string, topology: Topology): Candidate {
 
 /** A person may have written the texts, so they are read as a baseline would be. */
 function fitted(candidate: Candidate, { describe, variables }: Topology): Candidate {
-  return describe ? asTemplate(candidate) : withLiteralTexts(candidate, variables);
+  return describe
+    ? makeCandidate(candidate.components, candidate.team, candidate.demonstrations)
+    : withLiteralTexts(candidate, variables);
 }
 
 function readSource(source: string): Candidate {

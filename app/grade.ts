@@ -7,8 +7,8 @@ import { settleAll, unique } from "../core/lists.js";
 import type { Resolutions } from "../core/outputs.js";
 import { noticesTo } from "../core/progress.js";
 import { validate } from "../core/validate.js";
-import { withFolderLock } from "../protocol/folder-lock.js";
 import { describeFailures, excludeFlag, type RowFailure } from "../protocol/row-checks.js";
+import type { WorkSpec } from "../protocol/work-kinds.js";
 import { loadGrid } from "../resolve/grid.js";
 import { ExecutionOptions, type Hooks, SetupOptions } from "../resolve/options.js";
 import { datasetSpec, sandboxOf } from "../resolve/spec.js";
@@ -19,7 +19,7 @@ import { countResolutions } from "../tasks/swe/outputs.js";
 import { readPredictions } from "../tasks/swe/predictions.js";
 import type { SweRow } from "../tasks/swe/rows.js";
 import { isSweTask, type SweTask } from "../tasks/swe/task.js";
-import { claimFolder } from "./run/folder.js";
+import { withWork } from "./execution.js";
 import { mergeLines } from "./run/lines.js";
 import { chooseRows, RowChoice, requireRow } from "./run/rows.js";
 
@@ -80,8 +80,9 @@ export async function grade({ onProgress, signal, ...given }: GradeOptions): Pro
     if (task.preparation) for (const text of (await task.needs?.(rows)) ?? []) notice(text);
     const outDir = options.outDir ?? join("runs", "grade", fileName(options.dataset), fileName(models.join("+")));
     const concurrency = options.concurrency ?? grid.protocol.concurrency;
-    return await withFolderLock(outDir, async () => {
-      claimFolder(outDir, "grade", { task: { name: task.name, ...task.identity }, models }, options.fresh);
+    const identity = { task: { name: task.name, ...task.identity }, models };
+    const work: WorkSpec = { kind: "grade", dir: outDir, identity, fresh: options.fresh };
+    return await withWork(work, { concurrency }, { onProgress, signal }, async () => {
       const results = await gradeRows({ task, rows, patches, outDir, concurrency }, { onProgress, signal });
       const count = (status: GradedRow["status"]): number =>
         results.filter((result) => result.status === status).length;

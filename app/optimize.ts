@@ -5,15 +5,17 @@ import { describePower } from "../core/power.js";
 import { noticesTo } from "../core/progress.js";
 import { validate } from "../core/validate.js";
 import { runJob } from "../protocol/job.js";
+import { countSpending } from "../protocol/work.js";
 import { loadGrid } from "../resolve/grid.js";
 import { prepareJob } from "../resolve/job.js";
 import type { Hooks } from "../resolve/options.js";
 import { JobOptions } from "../resolve/options.js";
 import { withSetup } from "../resolve/setup.js";
 import { executionSpec, jobSpec } from "../resolve/spec.js";
+import { confirmationDir } from "../system/work-folder.js";
 import { confirming, withConfirmation } from "./compare/confirm.js";
 import { runComparison } from "./compare/looks.js";
-import { countSpending, withShared } from "./execution.js";
+import { withExecution } from "./execution.js";
 import { type Plan, planJob } from "./plan.js";
 
 export type OptimizeOptions = z.input<typeof JobOptions> & Hooks;
@@ -43,17 +45,14 @@ export async function optimize({ onProgress, signal, ...given }: OptimizeOptions
     const about = { cellId: cellId(cell), out: job.dir, simulated };
     if (execution.dryRun) {
       const plan = planJob(job, execution, { only: options.phase });
-      return { status: "planned", ...about, plan: withConfirmation(plan, { job, spec, execution, options }, notice) };
+      return { status: "planned", ...about, plan: withConfirmation(plan, { job, execution, options }, notice) };
     }
-    const state = await withShared(execution, { onProgress, signal }, async (shared) => {
-      const ran = await runJob(job, job.dir, shared.executionFor(spec, job.setup), options.phase);
+    const state = await withExecution(execution, { onProgress, signal }, async (shared) => {
+      if (options.confirm) countSpending(shared.caps, confirmationDir(job.dir));
+      const ran = await runJob(job, job.dir, shared, options.phase);
       if (!options.confirm || !ran.result || !ran.selection) return ran;
-      // A job that had finished was not opened, so the cap does not know of it yet.
       countSpending(shared.caps, job.dir);
-      return {
-        ...ran,
-        comparison: await runComparison(confirming(job, spec, ran.selection.deployed, options), shared, onProgress),
-      };
+      return { ...ran, comparison: await runComparison(confirming(job, ran.selection.deployed, options), shared) };
     });
     const status = state.result ? "completed" : state.selection ? "validated" : "optimized";
     return { status, ...about, ...state };

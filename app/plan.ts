@@ -1,21 +1,24 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
+import type { Candidate } from "../core/candidate.js";
 import { addUsage, NO_USAGE, tokensOf, type Usage } from "../core/chat.js";
 import { fileName } from "../core/file-name.js";
 import type { Cell } from "../core/job.js";
 import type { Spend } from "../core/journal.js";
-import { sum } from "../core/lists.js";
+import { sum, unique } from "../core/lists.js";
 import { likelyGain, smallestGain } from "../core/power.js";
 import { Phase } from "../core/rollout.js";
 import type { Model } from "../models/client.js";
 import { costAt } from "../models/price.js";
-import { readSealed } from "../protocol/job.js";
-import type { Setup } from "../protocol/setup.js";
-import { namesOf } from "../resolve/cell.js";
+import { EvaluationCache } from "../protocol/evaluation-cache.js";
+import { Inheritance } from "../protocol/inheritance.js";
+import { workOfJob } from "../protocol/job.js";
+import type { Evaluating, Setup } from "../protocol/setup.js";
+import { evaluations } from "../protocol/setup.js";
+import { inspectFolder } from "../protocol/work-kinds.js";
 import type { PreparedJob } from "../resolve/job.js";
 import type { ExecutionSpec } from "../resolve/spec.js";
-import { JobFolder } from "../system/job-folder.js";
-import type { Work } from "./execution.js";
+import { WorkFolder } from "../system/work-folder.js";
 
 /** Estimates stop reading further folders once they rest on this many rollouts. */
 const ENOUGH_ROLLOUTS = 200;
@@ -54,13 +57,41 @@ interface History {
   usage: Partial<Record<Spend["purpose"], Usage>>;
 }
 
-/** Plans `wanted` rollouts in `dir`, less those that are there. A `job` shows the rates too. It calls no model, and writes nothing. */
-export function planRollouts(work: Work, wanted: Partial<PhaseCounts>, testRows: number, job?: string): Plan {
-  const own = historyOf(work.dir);
-  const rollouts = byPhase((phase) => Math.max(0, (wanted[phase] ?? 0) - own.finished[phase]));
-  const { earlier } = relatives("runs", namesOf(work.spec, work.setup), work.dir, own);
-  if (job && !earlier.includes(historyOf(job))) earlier.push(historyOf(job));
-  return { ...outline(work.setup, own, rollouts, testRows), estimate: estimate(work, rollouts, earlier, []) };
+/** A setup's share of some work: its texts, the folder of its journal, and the jobs whose rollouts it may take. */
+export interface PlannedPart {
+  setup: Setup;
+  candidates: readonly Candidate[];
+  dir: string;
+  jobs?: readonly string[];
+}
+
+/** Plans the evaluations that are not stored yet. It calls no model, and writes nothing. */
+export function planEvaluations(
+  { setup, candidates, dir, jobs = [] }: PlannedPart,
+  evaluating: Evaluating,
+  execution: ExecutionSpec,
+  fresh = false,
+): Plan {
+  const entries = fresh ? [] : [...new WorkFolder(dir).entries({ spends: false })];
+  const excluded = new Set([
+    ...(execution.exclude ?? []),
+    ...entries.flatMap((entry) => (entry.type === "exclusion" ? entry.row : [])),
+  ]);
+  const rows = evaluating.rows.filter((row) => !excluded.has(row));
+  const keys = new Set(
+    candidates.flatMap((one) => evaluations(setup, one, { ...evaluating, rows }).map(({ key }) => key)),
+  );
+  const finished = entries.filter((entry) => entry.type === "rollout" && keys.delete(entry.key)).length;
+  const inherited = new Inheritance(jobs);
+  const cache =
+    execution.evaluationCache && !setup.unversioned ? new EvaluationCache(execution.evaluationCache) : undefined;
+  const due = [...keys].filter((key) => !inherited.has(key) && !cache?.has(key)).length;
+  const rollouts = byPhase((phase) => (phase === evaluating.phase ? due : 0));
+  const { earlier } = relatives("runs", setup.names, dir, historyOf(dir));
+  return {
+    ...outline(setup, finished, rollouts, rows.length),
+    estimate: estimate({ setup, execution }, rollouts, unique([...earlier, ...jobs.map(historyOf)]), []),
+  };
 }
 
 /** Plans what is missing of a job. Other jobs under `root` show the rates. With `seedShared`, one of them runs the baseline. */
@@ -69,8 +100,8 @@ export function planJob(
   execution: ExecutionSpec,
   { root = "runs", seedShared = false, only = "" } = {},
 ): Plan {
-  const folder = new JobFolder(job.dir);
-  readSealed(job, folder);
+  const folder = new WorkFolder(job.dir);
+  inspectFolder(workOfJob(job, job.dir));
   const { cell, splits, seed } = job.file;
   const [optimization, selection] = [folder.read("optimization"), folder.read("selection")];
   const { method, settings } = job.chosen;
@@ -87,7 +118,7 @@ export function planJob(
   const rollouts = byPhase((phase) => (only && only !== phase ? 0 : Math.max(0, wanted[phase] - own.finished[phase])));
   const { earlier, sameMethod } = relatives(root, cell, job.dir, own);
   return {
-    ...outline(job.setup, own, rollouts, included(splits.test)),
+    ...outline(job.setup, total(own.finished), rollouts, included(splits.test)),
     // A job under the least budget is refused, so this one buys a proposal.
     proposals: method.plan ? Math.max(Number(!idle), method.plan(job.problem, settings).proposals) : null,
     estimate: estimate({ setup: job.setup, execution }, rollouts, earlier, sameMethod),
@@ -122,10 +153,10 @@ function byPhase(count: (phase: Phase) => number): PhaseCounts {
   return Object.fromEntries(Phase.options.map((phase) => [phase, count(phase)])) as PhaseCounts;
 }
 
-function outline({ simulated }: Setup, own: History, rollouts: PhaseCounts, testRows: number): Plan {
+function outline({ simulated }: Setup, finished: number, rollouts: PhaseCounts, testRows: number): Plan {
   return {
     rollouts,
-    finished_rollouts: total(own.finished),
+    finished_rollouts: finished,
     proposals: null,
     test_rows: testRows,
     smallest_gain_pp: smallestGain(testRows),
@@ -136,7 +167,7 @@ function outline({ simulated }: Setup, own: History, rollouts: PhaseCounts, test
 }
 
 function estimate(
-  { execution, setup: { models } }: Pick<Work, "execution" | "setup">,
+  { execution, setup: { models } }: { execution: ExecutionSpec; setup: Setup },
   rollouts: PhaseCounts,
   earlier: History[],
   sameMethod: History[],
@@ -213,7 +244,7 @@ function subfolders(dir: string): string[] {
 const histories = new Map<string, { stamp: string; history: History }>();
 
 function historyOf(dir: string): History {
-  const folder = new JobFolder(resolve(dir));
+  const folder = new WorkFolder(resolve(dir));
   const file = statSync(folder.journalPath, { throwIfNoEntry: false });
   const stamp = `${file?.size} ${file?.mtimeMs}`;
   const known = histories.get(folder.dir);
@@ -222,7 +253,7 @@ function historyOf(dir: string): History {
   return history;
 }
 
-function readHistory(folder: JobFolder): History {
+function readHistory(folder: WorkFolder): History {
   const history: History = { finished: byPhase(() => 0), seconds: 0, usage: {} };
   const add = (purpose: Spend["purpose"], usage: Usage): void => {
     history.usage[purpose] = addUsage(history.usage[purpose] ?? NO_USAGE, usage);

@@ -6,14 +6,17 @@ import { InputError } from "../core/errors.js";
 import type { JobFile } from "../core/job.js";
 import type { Notice } from "../core/progress.js";
 import { validate } from "../core/validate.js";
+import { ENGINE } from "../core/work.js";
 import { differences } from "../protocol/identity.js";
 import { type Setup, setupIdentity } from "../protocol/setup.js";
 import type { TaskDefinition, TopologyDefinition } from "../resolve/define.js";
 import type { Grid } from "../resolve/grid.js";
-import { asBegun, rowsIdentity } from "../resolve/job.js";
+import { rowsIdentity } from "../resolve/job.js";
 import { nameOr, SetupOptions } from "../resolve/options.js";
+import type { OpenSetup } from "../resolve/setup.js";
 import { openSetup } from "../resolve/setup.js";
-import { type SetupSpec, setupSpec } from "../resolve/spec.js";
+import { setupSpec } from "../resolve/spec.js";
+import { acrossEngines } from "../system/migrations.js";
 
 /** The defaults are the job's. A job stores no paths, so a part that was given as a file must be given again. */
 export const StoredSetupOptions = SetupOptions.extend({
@@ -32,33 +35,32 @@ const ADVICE = "Pass the --dataset, --topology, --model, --grid and task flags t
 export async function withStoredSetup<T>(
   { dir, job, grid, asked }: { dir: string; job: JobFile; grid: Grid; asked: z.output<typeof StoredSetupOptions> },
   notice: Notice,
-  work: (spec: SetupSpec, setup: Setup) => Promise<T>,
+  work: (setup: OpenSetup) => Promise<T>,
 ): Promise<T> {
   const { limits, rollout_cost } = validate(StoredLimits, job.settings, join(dir, "job.json"));
   const { dataset, topology, model } = job.cell;
   const stored = { dataset, topology, model, maxSteps: limits?.steps, maxAgentTokens: limits?.tokens };
   const given = Object.fromEntries(Object.entries(asked).filter(([, value]) => value !== undefined));
   const options = { ...stored, maxRolloutCost: rollout_cost?.limit, task: asked.task, ...given };
-  const open = async (): Promise<[SetupSpec, Awaited<ReturnType<typeof openSetup>>]> => {
-    const spec = setupSpec(grid, options, notice);
-    return [spec, await openSetup(spec, notice)];
-  };
-  const [spec, opened] = await open().catch((error: unknown) => {
+  const open = async (): Promise<OpenSetup> => openSetup(setupSpec(grid, options, notice), notice);
+  const opened = await open().catch((error: unknown) => {
     throw error instanceof InputError ? new InputError(`${error.message}\n${ADVICE}`) : error;
   });
   try {
-    return await work(spec, requireJobSetup(asBegun(opened, job), job));
+    requireJobSetup(opened, job);
+    return await work(opened);
   } finally {
     await opened.close();
   }
 }
 
 /** Refuses a task, team or model that is not the job's: its own rollouts are one side of each pair. */
-function requireJobSetup(setup: Setup, job: JobFile): Setup {
+function requireJobSetup(setup: Setup, job: JobFile): void {
   const { components, team } = setup.topology.seed;
   const now = { ...setupIdentity(setup), rows: rowsIdentity(setup, job.splits), seed: components, team };
   const then = Object.fromEntries(Object.keys(now).map((key) => [key, job.settings[key]]));
-  const found = differences({ ...then, seed: job.seed.components, team: job.seed.team }, now);
+  const stored = { ...then, seed: job.seed.components, team: job.seed.team };
+  const found =
+    job.settings.engine === ENGINE ? differences(stored, now) : differences(acrossEngines(stored), acrossEngines(now));
   if (found) throw new InputError(`The job was run on something else:\n${found}\n${ADVICE}`);
-  return setup;
 }

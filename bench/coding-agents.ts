@@ -11,9 +11,9 @@ import { datasetSpec } from "../resolve/spec.js";
 import { openTask } from "../resolve/task.js";
 import { startSim } from "../sim/server.js";
 import { writeWhole } from "../system/files.js";
-import { JobFolder } from "../system/job-folder.js";
 import { outputOf, which } from "../system/process.js";
 import { makeScratch, removeScratch } from "../system/scratch.js";
+import { WorkFolder } from "../system/work-folder.js";
 import { buildMini } from "../tasks/swe-mini/build.js";
 
 const REPEATS = 7;
@@ -54,7 +54,7 @@ async function bare(agent: CodingAgent, place: string): Promise<number> {
 /** From making the workspace to taking the patch. */
 async function ours(topology: CodingAgent, outDir: string): Promise<number> {
   await run({ dataset: "swe-mini", topology, model: "sim", only: [row.instance_id], outDir, skipEval: true });
-  const [rollout] = [...new JobFolder(outDir).entries()].filter((entry) => entry.type === "rollout");
+  const [rollout] = [...new WorkFolder(outDir).entries()].filter((entry) => entry.type === "rollout");
   if (!rollout?.answer) throw new Error(`${topology} changed nothing`);
   return rollout.seconds;
 }

@@ -11,8 +11,8 @@ import { at, mean, range, sum } from "../core/lists.js";
 import { Random } from "../core/random.js";
 import { defineTask, optimize } from "../index.js";
 import { SimRequest, toCompletion } from "../sim/wire.js";
-import { JobFolder } from "../system/job-folder.js";
 import { serveLoopback } from "../system/loopback.js";
+import { WorkFolder } from "../system/work-folder.js";
 import { runPeer } from "./peer/index.js";
 
 const [SEEDS = 30, TIMED_SEEDS = 2] = process.argv.slice(2).map(Number);
@@ -93,7 +93,7 @@ async function ours(seeds: number[]): Promise<Outcome[]> {
     const job = { method: "whole", dataset, grid, seed, out, budget: BUDGET, concurrency: CONCURRENCY };
     await optimize({ ...job, phase: "optimize", allowAnyCell: true });
     const seconds = (performance.now() - started) / 1000;
-    const found = new JobFolder(out).read("optimization");
+    const found = new WorkFolder(out).read("optimization");
     if (!found) throw new Error("The search left no result");
     outcomes.push({ components: found.incumbent.components, rollouts: found.budget.charged, seconds });
   }

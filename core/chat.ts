@@ -45,6 +45,20 @@ export const Usage = z.object({
 });
 export type Usage = z.infer<typeof Usage>;
 
+/** One request's usage, with all that is needed to work out its cost again at another price. */
+export const Metered = Usage.extend({
+  /** The part of `input` that was written to the server's cache, and the part of that which is kept for an hour. */
+  written: z.number().optional(),
+  written_for_hour: z.number().optional(),
+  /** True where `cost` is the server's own figure. */
+  billed: z.boolean().optional(),
+});
+export type Metered = z.infer<typeof Metered>;
+
+/** What is found out only as work runs, and can change a score. All the rollouts of one work must agree on each. */
+export const Conditions = z.record(z.string(), z.string());
+export type Conditions = z.infer<typeof Conditions>;
+
 export const NO_USAGE: Usage = { requests: 0, input: 0, cached: 0, output: 0, cost: 0 };
 
 export function addUsage(a: Usage, b: Usage): Usage {
@@ -56,6 +70,12 @@ export function addUsage(a: Usage, b: Usage): Usage {
     output: add(a.output, b.output),
     cost: add(a.cost, b.cost),
   };
+}
+
+/** Sums of dollars depend on their order in the last digits, so the total is rounded. */
+export function totalUsage(usages: readonly Usage[]): Usage {
+  const total = usages.reduce(addUsage, NO_USAGE);
+  return { ...total, cost: total.cost && Number(total.cost.toFixed(12)) };
 }
 
 export function tokensOf(usage: Usage): number | null {
@@ -117,10 +137,25 @@ export type Finish = z.infer<typeof Finish>;
 export interface ChatReply {
   message: Message;
   finish: Finish;
-  usage: Usage;
+  usage: Metered;
+  /** For each sampling setting of the request, whether the server took it. */
+  conditions?: Conditions;
   /** For a verbatim request. With a status of 400 or more it is no reply, but a refusal that the program may repair. */
   raw?: RawReply;
 }
+
+/** A reply that has been paid for. `request` names the request that it answered. */
+export const KeptReply = z.object({
+  request: z.string(),
+  reply: z.object({
+    message: Message,
+    finish: Finish,
+    usage: Metered,
+    conditions: Conditions.optional(),
+    raw: RawReply.optional(),
+  }),
+});
+export type KeptReply = z.infer<typeof KeptReply>;
 
 /** One model request. Whatever the model did is a reply; a fault of the endpoint is thrown as `Paused`. */
 export type Chat = (request: ChatRequest) => Promise<ChatReply>;

@@ -58,10 +58,7 @@ export const JobFile = z.object({
   splits: z.object({ train: ids, validation: ids, test: ids }),
   /** The baseline. */
   seed: Candidate,
-  /** Unless this is true, every role text is a Jinja template, as in release 0.1.0. */
-  literal_prompts: z.boolean().optional(),
-  /** Unless this is true, its method words requests and reads replies as in release 0.1.0. */
-  strict_proposals: z.boolean().optional(),
+
   simulated: z.boolean(),
   nonconformance_reasons: z.array(z.string()),
   /** The seeds that the grid asks of this configuration. */
@@ -72,6 +69,11 @@ export const JobFile = z.object({
 });
 export type JobFile = z.infer<typeof JobFile>;
 
+export function jobIdentity({ cell, settings, splits, seed }: JobFile): object {
+  const { id: _derived, ...texts } = seed;
+  return { cell, settings, splits, seed: texts };
+}
+
 /** `checks.json`: the rows that passed their check, each with the environment that was built for it, or null. */
 export const ChecksFile = z.object({
   schema: z.literal("promptgrid/checks@1"),
@@ -79,7 +81,7 @@ export const ChecksFile = z.object({
 });
 export type ChecksFile = z.infer<typeof ChecksFile>;
 
-/** `state.json`: the latest command that worked on a job which is not finished. */
+/** `state.json`: the latest command on work that is not finished. */
 export const StateFile = z.object({
   schema: z.literal("promptgrid/state@1"),
   started_at: z.iso.datetime(),

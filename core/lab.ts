@@ -64,8 +64,7 @@ export interface Lab {
   readonly objective: Objective;
   /** With `--from`, the budgets of the searches that this one goes on from, smallest first. Their calls are free to repeat. */
   readonly earlierBudgets: readonly number[];
-  /** True in a search that release 0.1.0 began. It must read replies as that did, or it would leave its paid path. */
-  readonly legacy: boolean;
+
   readonly random: Random;
   readonly budget: number;
   /** Rollouts left. It may be read only when nothing is in flight. */

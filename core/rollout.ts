@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Message, Usage } from "./chat.js";
+import { Conditions, KeptReply, Message, Metered, totalUsage, Usage } from "./chat.js";
 
 export const Phase = z.enum(["optimize", "validate", "test"]);
 export type Phase = z.infer<typeof Phase>;
@@ -30,6 +30,11 @@ export const Attempt = z.object({
   details: Details,
   usage: Usage,
   seconds: z.number(),
+  /** The rest lets it be priced and scored again, with no model called. */
+  requests: z.array(Metered).default([]),
+  seed: z.number().default(0),
+  judged: z.array(KeptReply).default([]),
+  conditions: Conditions.default({}),
 });
 export type Attempt = z.infer<typeof Attempt>;
 
@@ -78,4 +83,8 @@ export function scoresOf(rollouts: readonly Rollout[]): number[] {
 /** Whether a rollout ran and left something to learn from. */
 export function failed(rollout: Rollout): boolean {
   return rollout.outcome !== "excluded" && rollout.score < 1;
+}
+
+export function usageOfAll(rollouts: readonly Rollout[]): Usage {
+  return totalUsage(rollouts.map(({ usage }) => usage));
 }

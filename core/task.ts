@@ -80,8 +80,8 @@ export interface Task<R extends Row = Row> {
   sandboxed?: boolean;
   /** True when the rows must not be republished. Reports then leave their text out unless asked. */
   confidential?: boolean;
-  /** True when `identity` cannot see all that `score` depends on, so that stored scores are checked before use. */
-  scorerMayChange?: boolean;
+  /** For a scorer in the user's own code, a hash of what can be seen of it. Its stored answers are scored again. */
+  ownScorer?: string;
   /** The names that its episodes give to role templates. */
   variables?: string[];
   outputs?: TaskOutputs;
@@ -114,8 +114,7 @@ export interface Task<R extends Row = Row> {
   score(row: R, answer: Answer, context: { judge: Chat; seed: number }): Promise<Grade>;
   /** Whether two answers count as one in a vote. By default, when equal apart from white space. */
   sameAnswer?(a: string, b: string): boolean;
-  /** The task as an earlier release scored it, for work that began then. */
-  former?(): Task<R> | undefined;
+
   close?(): Promise<void>;
 }
 

@@ -17,7 +17,7 @@ export interface Stage {
   seed: number;
   /** In a masked run, the players that take part. */
   active?: readonly string[];
-  /** Collects the reminders that agents are given. Without it they get none. */
+  /** Collects the reminders that agents are given. On a task without tools they get none. */
   reminders?: Set<Reminder>;
   chat: Chat;
   /** The model behind `chat`. */
@@ -50,7 +50,7 @@ export interface Topology {
   variables?: readonly string[];
   /** For a program that reads the texts by rules of its own. By default a text is literal, or Jinja if its baseline is. */
   describe?(component: string, baselineText: string): ComponentDescriptor;
-  /** The same topology as an earlier release ran it. Stored work that has its identity goes on with it. */
-  former?: Topology;
+  /** True when the agent has a dollar limit of its own, so that the price can change a score. */
+  stopsAtCost?: boolean;
   close?(): Promise<void>;
 }

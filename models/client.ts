@@ -1,10 +1,11 @@
+import type { Conditions } from "../core/chat.js";
 import { type ChatReply, type ChatRequest, estimateTokens, NO_USAGE, withoutNative } from "../core/chat.js";
 import { InputError } from "../core/errors.js";
 import { kindOf } from "./failures.js";
 import { usageOf } from "./price.js";
-import { Quirks, SMALLEST_ALLOWED_REPLY } from "./quirks.js";
+import { Quirks, SMALLEST_ALLOWED_REPLY, samplingSent } from "./quirks.js";
 import { type OnLost, type Refused, Sender } from "./sender.js";
-import { apiOf, type Dialect, type ModelSettings } from "./settings.js";
+import { apiOf, type ModelSettings } from "./settings.js";
 import { Symptoms } from "./symptoms.js";
 import { Tape } from "./tape.js";
 import { lowerLimit, statedAllowance } from "./window.js";
@@ -21,8 +22,7 @@ export interface Model {
   readonly adjustments: ReadonlySet<string>;
   chat(request: ChatRequest, onLost?: OnLost): Promise<ChatReply>;
   embed(texts: readonly string[], onLost?: OnLost): Promise<Embedded>;
-  /** The same model in another dialect. It closes with this one. */
-  speaking?(dialect: Dialect): Model;
+
   close(): Promise<void>;
 }
 
@@ -46,6 +46,7 @@ interface Errand {
 interface Draft {
   body: Body;
   limit: number | undefined;
+  conditions: Conditions;
 }
 
 /** A model behind one or more endpoints. */
@@ -53,15 +54,15 @@ export class ModelClient implements Model {
   readonly #codec: Codec;
   readonly #quirks: Quirks;
   readonly #symptoms: Symptoms;
-  readonly #dialects = new Map<string, Model>();
+  readonly #sender: Sender;
   #unfinishedStreams = 0;
   #streamsCounts = false;
 
   constructor(
     readonly settings: ModelSettings,
     private readonly key: string | undefined,
-    private readonly sender = new Sender(settings, key?.trim()),
   ) {
+    this.#sender = new Sender(settings, key?.trim());
     this.#codec = CODECS[apiOf(settings)];
     this.#quirks = new Quirks(settings);
     this.#symptoms = new Symptoms(settings);
@@ -77,13 +78,13 @@ export class ModelClient implements Model {
     const prompt = estimateTokens([request.messages.map(withoutNative), request.tools]);
     // A server that needs this setting would drop the task's first messages, and answer anyway.
     if (prompt >= (settings.context_window ?? Number.POSITIVE_INFINITY)) return silence("overflow");
-    const read = (json: unknown, { limit }: Draft): ChatReply | undefined => {
+    const read = (json: unknown, { limit, conditions }: Draft): ChatReply | undefined => {
       const said = this.#codec.read(json);
       const reply = said && toReply(settings, request, said, limit);
       if (reply)
         for (const text of this.#symptoms.in({ request, estimatedPrompt: prompt, said, reply }))
           this.#quirks.note(text);
-      return reply;
+      return reply && { ...reply, conditions };
     };
     const { route, assemble } = this.#codec;
     const tape = request.verbatim && new Tape(request.verbatim, this.key);
@@ -99,7 +100,7 @@ export class ModelClient implements Model {
     const errand: Errand = { request, prompt, lowered: [] };
     for (let unexplained: Refused | undefined; ; ) {
       const draft = this.#draft(errand);
-      const sent = await this.sender.send({ ...call, body: draft.body, read: (json) => read(json, draft) });
+      const sent = await this.#sender.send({ ...call, body: draft.body, read: (json) => read(json, draft) });
       if ("value" in sent) return tape ? { ...sent.value, raw: tape.reply } : this.#accept(sent, errand);
       const next = this.#afterRefusal(sent, draft, errand);
       if (typeof next === "object") return next;
@@ -107,7 +108,7 @@ export class ModelClient implements Model {
       // Some programs repair a request from the server's words.
       if (tape && kindOf(sent.failure) === "refusal") return { ...silence("stop"), raw: tape.refusal(sent.failure) };
       unexplained ??= sent;
-      if (kindOf(sent.failure) !== "refusal" || !this.#guess(errand)) throw this.sender.paused(unexplained);
+      if (kindOf(sent.failure) !== "refusal" || !this.#guess(errand)) throw this.#sender.paused(unexplained);
     }
   }
 
@@ -116,20 +117,13 @@ export class ModelClient implements Model {
     this.#requireKey();
     const body = { model: this.settings.id, input: texts.map(wellFormed), encoding_format: "float" };
     const read = (json: unknown): Embedded | undefined => readEmbeddings(this.settings.price, texts.length, json);
-    const sent = await this.sender.send({ route: "/embeddings", body, read, onLost });
+    const sent = await this.#sender.send({ route: "/embeddings", body, read, onLost });
     if ("value" in sent) return sent.value;
-    throw this.sender.paused(sent);
-  }
-
-  speaking(dialect: Dialect): Model {
-    const name = JSON.stringify(dialect);
-    const model = this.#dialects.get(name) ?? new ModelClient({ ...this.settings, ...dialect }, this.key, this.sender);
-    this.#dialects.set(name, model);
-    return model;
+    throw this.#sender.paused(sent);
   }
 
   close(): Promise<void> {
-    return this.sender.close();
+    return this.#sender.close();
   }
 
   #draft({ request, prompt, lowered, guess }: Errand): Draft {
@@ -145,7 +139,7 @@ export class ModelClient implements Model {
     const limit = field ? Math.min(...lowered, quirks.limit(Number(wanted[field]), prompt)) : undefined;
     const body = quirks.apply(field ? { ...wanted, [field]: limit } : wanted);
     if (guess === "no switch") delete body[quirks.switchIn(body) ?? ""];
-    return { body, limit };
+    return { body, limit, conditions: samplingSent(wanted, body) };
   }
 
   #accept({ value: reply, streamed }: { value: ChatReply; streamed: boolean }, errand: Errand): ChatReply {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Usage } from "../core/chat.js";
+import type { Metered } from "../core/chat.js";
 
 const dollarsPerMillion = z.number().min(0);
 
@@ -40,15 +40,30 @@ export function isFree(price: Price | undefined): boolean {
 }
 
 /** What a server does not report is unknown, never zero. No request has no input, so that zero is no report either. */
-export function usageOf(price: Price | undefined, counts: Counts | undefined): Usage {
-  if (!counts?.input || counts.output === undefined) {
-    const cost = counts?.cost || (isFree(price) ? 0 : null);
-    return { requests: 1, input: counts?.input || null, cached: null, output: null, cost };
-  }
-  const { input, output } = counts;
-  const cached = Math.min(input, counts.cached ?? 0);
-  const billed = price ? costAt(ratesAt(price, input), { ...counts, input, cached, output }) : null;
-  return { requests: 1, input, cached, output, cost: counts.cost ?? billed };
+export function usageOf(price: Price | undefined, counts: Counts = { input: undefined, output: undefined }): Metered {
+  const { input, output, cached = 0, written, writtenForHour, cost } = counts;
+  const isCounted = input && output !== undefined;
+  const usage: Metered = {
+    requests: 1,
+    input: input || null,
+    cached: isCounted ? Math.min(input, cached) : null,
+    output: isCounted ? output : null,
+    cost: null,
+    ...(written && { written }),
+    ...(writtenForHour && { written_for_hour: writtenForHour }),
+  };
+  return cost || (isCounted && cost === 0) ? { ...usage, cost, billed: true } : pricedAt(price, usage);
+}
+
+/** One request's usage with its cost at this price. The server's own figure stands, and so does the last known one. */
+export function pricedAt(price: Price | undefined, usage: Metered): Metered {
+  const { input, cached, output, written, written_for_hour: writtenForHour } = usage;
+  if (!price || usage.billed || !usage.requests) return usage;
+  if (input === null || output === null) return { ...usage, cost: isFree(price) ? 0 : null };
+  return {
+    ...usage,
+    cost: costAt(ratesAt(price, input), { input, cached: cached ?? 0, output, written, writtenForHour }),
+  };
 }
 
 export function costAt(rates: Rates, counts: Counts & Record<"input" | "output", number>): number {
@@ -71,6 +86,11 @@ export function dearestRates(price: Price, input: number): Record<"input" | "out
     input: Math.max(...reachable.flatMap((rates) => [rates.input, rates.cached ?? 0, writeRate(rates)])),
     output: Math.max(...reachable.map((rates) => rates.output)),
   };
+}
+
+export function dearestCost(price: Price, input: number, output: number): number {
+  const rates = dearestRates(price, input);
+  return (input * rates.input + output * rates.output) / 1e6;
 }
 
 function ratesAt(price: Price, input: number): Rates {

@@ -1,4 +1,4 @@
-import type { Api } from "../core/chat.js";
+import type { Api, Conditions } from "../core/chat.js";
 import { type Failure, knownAs } from "./failures.js";
 import type { Repair } from "./known-failures.js";
 import { PROVIDERS } from "./providers.js";
@@ -7,10 +7,19 @@ import { limitInWindow, statedCap, statedWindow } from "./window.js";
 import type { Body } from "./wire/codec.js";
 import type { Form } from "./wire/index.js";
 
+const SAMPLING_FIELDS = [
+  ...["chat_template_kwargs", "repetition_penalty", "frequency_penalty", "presence_penalty"],
+  ...["top_k", "min_p", "top_p", "temperature"],
+];
 /** Fields that a job can do without. Of two that a server will not take together, the earlier goes. */
 const OPTIONAL_FIELDS = [
-  ...["chat_template_kwargs", "repetition_penalty", "frequency_penalty", "presence_penalty", "top_k", "min_p", "top_p"],
-  ...["temperature", "seed", "parallel_tool_calls", "tool_choice", "stop", "stop_sequences", "include"],
+  ...SAMPLING_FIELDS,
+  "seed",
+  "parallel_tool_calls",
+  "tool_choice",
+  "stop",
+  "stop_sequences",
+  "include",
 ];
 /** Fields of messages that it can do without. */
 const REASONING_FIELDS = ["reasoning_content", "reasoning_details", "thinking_blocks", "reasoning"];
@@ -34,7 +43,7 @@ export class Quirks {
   readonly adjustments = new Set<string>();
   readonly #dropped = new Set<string>();
   readonly #repairs = new Set<Repair>();
-  /** By field and value, what to send in its place. */
+  /** By field and value, what to send in its place. What is refused of reflection must not change the agent's sampling. */
   readonly #switches = new Map<string, unknown>();
   readonly #api: Api;
   #renamed = false;
@@ -78,7 +87,7 @@ export class Quirks {
     const isEffortless = wanted.tools && this.#repairs.has("noEffortWithTools");
     const entries = Object.entries(isEffortless ? { ...wanted, reasoning_effort: "none" } : wanted).map(
       ([field, value]): [string, unknown] => {
-        const place = SWITCHES.includes(field) ? switchName(field, value) : "";
+        const place = SWITCHES.includes(field) || SAMPLING_FIELDS.includes(field) ? switchName(field, value) : "";
         if (this.#switches.has(place)) return [field, this.#switches.get(place)];
         return [this.#renamed && field === "max_tokens" ? "max_completion_tokens" : field, value];
       },
@@ -123,7 +132,7 @@ export class Quirks {
     const { param = "", message } = failure;
     const named = (field: string): boolean => new RegExp(`\\b${field}\\b`).test(`${param} ${message}`);
     const fields = OPTIONAL_FIELDS.filter((field) => field in sent);
-    if (fields.includes(param)) return this.#drop(param);
+    if (fields.includes(param)) return this.#drop(param, sent);
     const cap = limit && statedCap(failure, limit);
     if (cap) {
       this.#cap = Math.min(this.#cap, cap);
@@ -143,13 +152,22 @@ export class Quirks {
       return this.#drop("replayed reasoning");
     if (named("cache_control") && JSON.stringify(sent).includes('"cache_control":')) return this.#drop("cache_control");
     const field = [...fields, ...(sent.reasoning_effort ? ["reasoning_effort"] : [])].find(named);
-    return field !== undefined && this.#drop(field);
+    return field !== undefined && this.#drop(field, sent);
   }
 
-  #drop(field: string): true {
-    this.#dropped.add(field);
+  #drop(field: string, sent: Body = {}): true {
+    if (SAMPLING_FIELDS.includes(field)) this.#switches.set(switchName(field, sent[field]), undefined);
+    else this.#dropped.add(field);
     return this.note(`the server refused ${field}, so it was dropped`);
   }
+}
+
+/** What became of each setting that shapes a reply, on the way from the body that was wanted to the one that is sent. */
+export function samplingSent(wanted: Body, sent: Body): Conditions {
+  const fateOf = (field: string): string =>
+    sent[field] === wanted[field] ? "sent" : field in sent ? `sent as ${JSON.stringify(sent[field])}` : "refused";
+  const fields = [...SAMPLING_FIELDS, ...SWITCHES].filter((field) => field in wanted);
+  return Object.fromEntries(fields.map((field) => [switchName(field, wanted[field]), fateOf(field)]));
 }
 
 function switchName(field: string, value: unknown): string {

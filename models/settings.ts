@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { Api, Sampling } from "../core/chat.js";
-import { isRecord } from "../core/json.js";
 import { Price } from "./price.js";
 import { PROVIDERS, ProviderName } from "./providers.js";
 
@@ -109,17 +108,4 @@ export function modelIdentity(model: ModelSettings, purposes: Purpose[]): Record
   const sampling = Object.fromEntries(purposes.map((purpose) => [purpose, samplingFor(model, purpose)]));
   const dialect = { ...(apiOf(model) !== "chat" && { api: apiOf(model) }), ...(provider && { provider }) };
   return { id, revision, ...dialect, sampling, extra_body, replay_reasoning, context_window, chat_template };
-}
-
-/** How a model is spoken to. Stored work keeps the dialect that it began with. */
-export type Dialect = Pick<ModelSettings, "id" | "api" | "provider">;
-
-/** The dialect in a stored `modelIdentity`, where it is not what the defaults give today. */
-export function storedDialect(model: ModelSettings, identity: unknown): Dialect | undefined {
-  // Release 0.1.0 sent a provider's prefix as a part of the ID.
-  const id = [model.id, `${model.provider}:${model.id}`].find((one) => isRecord(identity) && identity.id === one);
-  const stored = ModelSettings.pick({ api: true, provider: true }).strip().safeParse(identity).data;
-  if (!id || !stored) return undefined;
-  const dialect = { id, provider: stored.provider, api: model.api ?? stored.api ?? "chat" };
-  return id === model.id && dialect.provider === model.provider && dialect.api === apiOf(model) ? undefined : dialect;
 }

@@ -1,14 +1,14 @@
 import type { Method } from "../core/lab.js";
 
 export const methods: Record<string, () => Promise<Method>> = {
-  gepa: async () => (await import("./gepa/index.js")).gepa,
-  mipro: async () => (await import("./mipro/index.js")).mipro,
-  mapro: async () => (await import("./mapro/index.js")).mapro,
-  maspo: async () => (await import("./maspo/index.js")).maspo,
-  hivemind: async () => (await import("./hivemind/index.js")).hivemind,
-  mamut_gepa: async () => (await import("./mamut-gepa/index.js")).mamutGepa,
-  maspob: async () => (await import("./maspob/index.js")).maspob,
-  tavo: async () => (await import("./tavo/index.js")).tavo,
+  gepa: async () => (await import("./published/gepa/index.js")).gepa,
+  mipro: async () => (await import("./published/mipro/index.js")).mipro,
+  mapro: async () => (await import("./published/mapro/index.js")).mapro,
+  maspo: async () => (await import("./published/maspo/index.js")).maspo,
+  hivemind: async () => (await import("./published/hivemind/index.js")).hivemind,
+  mamut_gepa: async () => (await import("./published/mamut-gepa/index.js")).mamutGepa,
+  maspob: async () => (await import("./published/maspob/index.js")).maspob,
+  tavo: async () => (await import("./published/tavo/index.js")).tavo,
   race: async () => (await import("./race/index.js")).race,
   pool: async () => (await import("./pool/index.js")).pool,
   identity: async () => (await import("./identity/index.js")).identity,

@@ -41,12 +41,3 @@ export function despiteFilters(chat: Chat, onRefusal: (error: RequestFailed) => 
       });
     });
 }
-
-const SHOWN_TEXT = /(<current_text>\n.*?\n<\/current_text>|<text name="role\/[^"]*">\n.*?\n<\/text>)/s;
-
-/** A request that shows a role's current text, less the copies of `prompt` before it. They would go stale. */
-export function withoutCopies(request: string, prompt: string): string {
-  const [opening = "", ...rest] = request.split(SHOWN_TEXT);
-  if (!rest.length || !prompt) return request;
-  return [opening.replaceAll(`: ${prompt}`, ": what its instructions below say."), ...rest].join("");
-}

@@ -1,19 +1,9 @@
-import { InputError } from "../core/errors.js";
 import { canonical } from "../core/hash.js";
 import { isRecord } from "../core/json.js";
 import { unique } from "../core/lists.js";
 import { head } from "../core/text.js";
 
 const SHOWN = 70;
-
-/** Refuses to continue work in `dir` under another identity, and names what differs. */
-export function requireSameIdentity(dir: string, stored: unknown, wanted: unknown): void {
-  const found = differences(stored, wanted);
-  if (!found) return;
-  throw new InputError(
-    `${dir} holds other work:\n${found}\nUse the settings that it was started with, or choose another folder.`,
-  );
-}
 
 /** A line for each of the first places where two identities differ. Empty when they are the same. */
 export function differences(stored: unknown, wanted: unknown): string {

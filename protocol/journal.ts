@@ -4,8 +4,8 @@ import { addUsage, NO_USAGE, type Usage } from "../core/chat.js";
 import { type EntryOf, JournalEntry } from "../core/journal.js";
 import type { Notice } from "../core/progress.js";
 import { validate } from "../core/validate.js";
-import type { JobFolder } from "../system/job-folder.js";
 import { LineFile, type Span } from "../system/line-file.js";
+import type { WorkFolder } from "../system/work-folder.js";
 import { requireLock } from "./folder-lock.js";
 import { SpendTotals } from "./spending-caps.js";
 
@@ -14,7 +14,7 @@ type Keyed = Extract<JournalEntry, { key: string }>;
 /** A killed process loses no line. A power cut can lose those of this many milliseconds. */
 const SYNC_MS = 1000;
 
-/** The append-only record of a job's paid work. Entries stay on disk; memory holds only where they are. */
+/** The append-only record of paid work. Entries stay on disk; memory holds only where they are. */
 export class Journal {
   /** What has been spent: `total`, and a part for each purpose. */
   readonly usage: Record<string, Usage> & { total: Usage } = { total: NO_USAGE };
@@ -26,8 +26,8 @@ export class Journal {
   #synced = Promise.resolve();
   #syncFault: unknown;
 
-  constructor(folder: JobFolder, notice?: Notice) {
-    this.#dir = folder.dir;
+  constructor(folder: WorkFolder, lockedDir: string, notice?: Notice) {
+    this.#dir = lockedDir;
     this.#file = new LineFile(folder.journalPath, (value, span, line) => {
       const entry = folder.entryIn(value, line);
       if (entry) this.#index(entry, span);
@@ -71,7 +71,6 @@ export class Journal {
     return true;
   }
 
-  /** Puts every entry on the disk itself. A file that sums entries up is written after this. */
   async flush(): Promise<void> {
     await this.#sync();
     if (this.#syncFault) throw this.#syncFault;

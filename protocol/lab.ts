@@ -10,8 +10,7 @@ import { at } from "../core/lists.js";
 import { Random } from "../core/random.js";
 import type { Entry, Rollout } from "../core/rollout.js";
 import { samplingFor } from "../models/settings.js";
-import { askFitted, despiteFilters, withoutCopies } from "./ask.js";
-import { paidChat, paidEmbed } from "./paid-requests.js";
+import { paidEmbed } from "./paid-requests.js";
 import { ProposalCheck } from "./proposal.js";
 import type { Runner } from "./runner.js";
 import { rowOf } from "./setup.js";
@@ -24,7 +23,6 @@ export interface SearchPlan {
   editable(candidate: Candidate): string[];
   objective?: Objective;
   earlierBudgets?: readonly number[];
-  legacy?: boolean;
 }
 
 /** What all the scopes of one search share. */
@@ -63,7 +61,7 @@ class ScopedLab implements Lab {
   readonly alternatives: readonly Candidate[];
   readonly objective: Objective;
   readonly earlierBudgets: readonly number[];
-  readonly legacy: boolean;
+
   readonly random: Random;
   readonly budget: number;
   readonly #search: Search;
@@ -81,7 +79,7 @@ class ScopedLab implements Lab {
     this.alternatives = topology.alternatives ?? [];
     this.objective = search.plan.objective ?? { kind: "score" };
     this.earlierBudgets = search.plan.earlierBudgets ?? [];
-    this.legacy = search.plan.legacy ?? false;
+
     this.random = new Random(search.plan.seed, path);
     this.budget = search.plan.budget;
   }
@@ -137,36 +135,14 @@ class ScopedLab implements Lab {
 
   async ask(question: string | Message[], { model: which = "reflection", ...asked }: AskOptions = {}): Promise<Reply> {
     const { runner, plan } = this.#search;
-    const given = typeof question === "string" ? [{ role: "user" as const, content: question }] : question;
-    const { description } = this.task;
-    // A task with no description of its own is described by its baseline prompt.
-    const isPrompt =
-      !this.legacy && Object.values(this.seed.components).some((text) => text.includes(description.trim()));
-    const messages =
-      isPrompt && which === "reflection"
-        ? given.map((one) => ({ ...one, content: withoutCopies(one.content, description.trim()) }))
-        : given;
+    const messages = typeof question === "string" ? [{ role: "user" as const, content: question }] : question;
     const place = this.#place("ask");
     const key = hash(place, which, messages, asked);
     const model = runner.setup.models[which];
-    const label = { call: key, phase: "optimize", purpose: which === "task" ? "probe" : "reflection" } as const;
+
     const sampling = samplingFor(model.settings, which === "task" ? "search" : "reflection", asked);
-    await this.#pay(key, async () => {
-      const reply = await askFitted(
-        despiteFilters(
-          (request) => paidChat(model, request, runner.spending, label),
-          ({ failure }) =>
-            this.note(
-              `${model.settings.id} refuses some of the method's requests (HTTP ${failure.status}), and takes others. Each counts as a refused proposal.`,
-            ),
-        ),
-        { messages, seed: seedFrom(plan.seed, place), sampling },
-        model.settings.context_window,
-      );
-      runner.journal.append({ type: "reply", key, ...reply });
-    });
-    const { text, finish } = runner.journal.require("reply", key);
-    return { text, finish };
+    const request = { messages, seed: seedFrom(plan.seed, place), sampling };
+    return this.#pay(key, () => runner.work.ask(key, model, request, which === "task" ? "probe" : "reflection"));
   }
 
   async embed(texts: readonly string[]): Promise<number[][]> {
@@ -174,10 +150,10 @@ class ScopedLab implements Lab {
     const model = runner.setup.models.embedding;
     if (!model) throw new InputError("This method needs embeddings. Name a model with --embedding-model.");
     const key = hash("embed", model.settings.id, texts);
-    await this.#pay(key, async () => {
-      const label = { call: key, phase: "optimize", purpose: "embedding" } as const;
-      runner.journal.append({ type: "embedding", key, vectors: await paidEmbed(model, texts, runner.spending, label) });
-    });
+    const label = { call: key, phase: "optimize", purpose: "embedding" } as const;
+    const buy = async (): Promise<boolean> =>
+      runner.journal.append({ type: "embedding", key, vectors: await paidEmbed(model, texts, runner.ledger, label) });
+    await this.#pay(key, () => runner.work.pay(key, buy));
     return runner.journal.require("embedding", key).vectors;
   }
 
@@ -211,12 +187,11 @@ class ScopedLab implements Lab {
     const { runner, charged } = this.#search;
     const key = hash(this.#place("judge"), candidate);
     runner.journal.append({ type: "verdict", key, candidate, accepted, reason, score: score ?? null, charged });
-    if (score !== undefined) runner.reportScore(score);
+    if (score !== undefined) runner.work.reportScore(score);
   }
 
   note(text: string): void {
-    const { runner } = this.#search;
-    if (runner.journal.append({ type: "note", key: hash("note", text), text })) runner.notice(text);
+    this.#search.runner.ledger.note(text);
   }
 
   #childOf(parent: Candidate, changes: Changes): Candidate {
@@ -231,9 +206,12 @@ class ScopedLab implements Lab {
     return [...this.#path, `${kind} ${count(this.#counts, kind)}`];
   }
 
-  #pay(key: string, work: () => Promise<void>): Promise<void> {
-    this.#search.asked.add(key);
-    return this.#inFlight(this.#search.runner.pay(key, work));
+  #pay<T>(key: string, work: () => Promise<T>): Promise<T> {
+    const { asked, runner } = this.#search;
+    const answer = runner.inherited?.answer(key);
+    if (answer) runner.journal.append(answer);
+    asked.add(key);
+    return this.#inFlight(work());
   }
 
   async #inFlight<T>(work: Promise<T>): Promise<T> {

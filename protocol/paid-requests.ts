@@ -1,9 +1,11 @@
 import { z } from "zod";
 import { type ChatReply, type ChatRequest, NO_USAGE, type Usage } from "../core/chat.js";
-import type { Spend } from "../core/journal.js";
+import type { Spend, SpendPurpose } from "../core/journal.js";
 import type { Model } from "../models/client.js";
-import { dearestRates } from "../models/price.js";
-import type { ModelSettings } from "../models/settings.js";
+import { dearestCost, dearestRates } from "../models/price.js";
+import type { ModelSettings, Purpose } from "../models/settings.js";
+import { samplingFor } from "../models/settings.js";
+import type { SpendingCaps } from "./spending-caps.js";
 
 /** Room for what a chat template adds, such as its instructions on calling tools. */
 const TEMPLATE_TOKENS = 1024;
@@ -14,6 +16,8 @@ const UNLIMITED_REPLY = 2 ** 17;
 export const Bound = z.object({
   model: z.string(),
   tokens: z.number(),
+  /** The part of `tokens` that is sent. */
+  input: z.number(),
   cost: z.number().nullable(),
   limited: z.boolean(),
   /** The model's highest price, in dollars per token. */
@@ -23,7 +27,7 @@ export type Bound = z.infer<typeof Bound>;
 
 /** Where requests are paid for. Each hold ends in a spend, or is abandoned and goes on counting in full. */
 export interface Spending {
-  hold(bound: Bound): Promise<string>;
+  hold(bound: Bound, purpose: SpendPurpose): Promise<string>;
   /** `adjustments` are the request fields that the server has refused. */
   spend(spend: Spend, adjustments: readonly string[]): Promise<void> | void;
   abandon(hold: string): Promise<void> | void;
@@ -42,6 +46,11 @@ export function chatBound(model: ModelSettings, { messages, tools, sampling, ext
     [verbatim?.body ?? messages, verbatim ? null : tools, body],
     output && output * (Number(body.n ?? verbatim?.body.n) || 1),
   );
+}
+
+/** Refuses a cap that cannot be kept for this model, before time is spent on anything else. */
+export function requireBound(caps: SpendingCaps, { settings }: Model, purpose: Purpose): void {
+  caps.check(chatBound(settings, { messages: [], seed: 0, sampling: samplingFor(settings, purpose) }));
 }
 
 export function paidChat(model: Model, request: ChatRequest, spending: Spending, label: Label): Promise<ChatReply> {
@@ -66,7 +75,8 @@ function boundOf({ id, price }: ModelSettings, sent: unknown, limit: number | un
   return {
     model: id,
     tokens: input + output,
-    cost: rates ? (input * rates.input + output * rates.output) / 1e6 : null,
+    input,
+    cost: price ? dearestCost(price, input, output) : null,
     limited: limit !== undefined,
     dearestToken: Math.max(rates?.input ?? 0, rates?.output ?? 0) / 1e6,
   };
@@ -79,7 +89,7 @@ async function pay<T extends { usage: Usage }>(
   label: Label,
   send: (onLost: () => Promise<void>) => Promise<T>,
 ): Promise<T> {
-  let hold: string | undefined = await spending.hold(bound);
+  let hold: string | undefined = await spending.hold(bound, label.purpose);
   let usage = NO_USAGE;
   try {
     // A try that got no usable reply may still have been billed.
@@ -87,7 +97,7 @@ async function pay<T extends { usage: Usage }>(
       const lost = hold;
       hold = undefined;
       if (lost) await spending.abandon(lost);
-      hold = await spending.hold(bound);
+      hold = await spending.hold(bound, label.purpose);
     });
     usage = reply.usage;
     return reply;

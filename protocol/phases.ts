@@ -5,12 +5,14 @@ import { ratioInterval, roundedRatio, spendingOf, type Used } from "../core/cost
 import { InputError } from "../core/errors.js";
 import { hash } from "../core/hash.js";
 import type { CostRatio, Objective, OptimizationFile, ResultFile, SelectionFile } from "../core/job.js";
-import { at, mean, ROUNDING, settleAll } from "../core/lists.js";
+import { at, mean, ROUNDING } from "../core/lists.js";
 import { countOutcomes, outcomeWarnings } from "../core/outcomes.js";
-import { type Phase, type Rollout, scoresOf } from "../core/rollout.js";
+import { type Phase, type Rollout, scoresOf, usageOfAll } from "../core/rollout.js";
 import type { Job } from "./job.js";
+import type { Journal } from "./journal.js";
 import { Search } from "./lab.js";
 import type { Runner } from "./runner.js";
+import { evaluatePairs } from "./runner.js";
 
 /** The method searches, on train and validation rows and under the budget. */
 export async function optimizePhase(job: Job, runner: Runner): Promise<OptimizationFile> {
@@ -26,15 +28,14 @@ export async function optimizePhase(job: Job, runner: Runner): Promise<Optimizat
     editable: job.editable,
     objective: settings.objective,
     earlierBudgets: settings.earlier_budgets,
-    legacy: !job.file.strict_proposals,
   });
-  runner.beginPhase("optimize", budget);
+  runner.work.beginPhase("optimize", budget);
   const { incumbent, stopReason, edits } = await job.search(search.lab());
-  runner.requireUnbroken();
+  runner.work.scheduler.halted.throwIfAborted();
 
   const paid = (["rollout", "reply", "embedding"] as const).flatMap((type) => runner.journal.keys(type));
   const unused = paid.filter((key) => !search.asked.has(key)).length;
-  if (unused) runner.notice(`${unused} paid journal entries no longer match this search. They are kept.`);
+  if (unused) runner.work.notice(`${unused} paid journal entries no longer match this search. They are kept.`);
   const optimization: OptimizationFile = {
     schema: "promptgrid/optimization@1",
     stop_reason: stopReason,
@@ -125,7 +126,7 @@ export async function testPhase(
     nonconformance_reasons,
     simulated,
     cell,
-    settings_id: hash(settings, splits, seed.id),
+    settings_id: hash(settings, splits, seed.id, job.setup.task.ownScorer ?? null),
     expected_seeds,
     objective: settings.objective,
     optimization: { stop_reason, budget, unused_entries, proposals },
@@ -138,8 +139,8 @@ export async function testPhase(
       deployed_mean,
       delta_pp: Number((100 * (deployed_mean - baseline_mean)).toFixed(10)),
       valid_for_aggregation: true,
-      baseline_usage: usageOf(before),
-      deployed_usage: usageOf(after),
+      baseline_usage: usageOfAll(before),
+      deployed_usage: usageOfAll(after),
       cost: settings.objective && costOf(before, after),
       baseline_outcomes: countOutcomes(before),
       deployed_outcomes: countOutcomes(after),
@@ -147,7 +148,7 @@ export async function testPhase(
     team: { name, topology, size, communication },
     excluded_ids: [...runner.excluded].sort(),
     usage: runner.journal.usage,
-    used: usedBy(runner),
+    used: usedBy(runner.journal),
     adjustments: runner.journal.all("adjustment").map((entry) => entry.text),
     cautions,
     warnings: [...warnings, ...cautions],
@@ -167,12 +168,30 @@ async function compare(
   const { seed, cell } = job.file;
   const rows = includedRows(job, runner, phase === "test" ? "test" : "validation");
   const sides = rival.id === seed.id ? [seed] : [seed, rival];
-  runner.beginPhase(phase, sides.length * rows.length);
-  const results = await settleAll(sides.map((side) => runner.evaluate(phase, side, rows, cell.seed)));
+  const results = await evaluatePairs(
+    sides.map((candidate) => ({ runner, candidate })),
+    { phase, rows, seed: cell.seed },
+  );
   return [at(results, 0), at(results, -1)];
 }
 
-function usedBy({ journal }: Runner): Usage {
+/** A finished job's result, with its dollars as the journal now has them. */
+export function withSpending(result: ResultFile, journal: Journal, baseline: Candidate): ResultFile {
+  const tested = journal
+    .all("rollout")
+    .filter(({ phase, row }) => phase === "test" && result.test.example_ids.includes(row));
+  const [before = [], after = []] = [true, false].map((is) =>
+    tested.filter(({ candidate }) => is === (candidate === baseline.id)),
+  );
+  const test = {
+    ...result.test,
+    baseline_usage: usageOfAll(before),
+    deployed_usage: usageOfAll(after.length ? after : before),
+  };
+  return { ...result, test, usage: journal.usage, used: usedBy(journal) };
+}
+
+function usedBy(journal: Journal): Usage {
   const { total: _total, agent: _agent, ...others } = journal.usage;
   const rollouts = journal
     .keys("rollout")
@@ -202,8 +221,4 @@ function includedRows(job: Job, runner: Runner, split: "train" | "validation" | 
   if (!rows.length)
     throw new InputError(`Every ${split} row is excluded. Start again in another folder, with fewer exclusions.`);
   return rows;
-}
-
-function usageOf(rollouts: readonly Rollout[]): Usage {
-  return rollouts.map((rollout) => rollout.usage).reduce(addUsage, NO_USAGE);
 }

@@ -1,13 +1,11 @@
 import { InputError, reworded } from "../core/errors.js";
-import type { ChecksFile } from "../core/job.js";
 import { at, unique } from "../core/lists.js";
-import { noticesTo } from "../core/progress.js";
 import type { Row } from "../core/task.js";
-import type { JobFolder } from "../system/job-folder.js";
 import { differences } from "./identity.js";
+import { builtAs } from "./rollout.js";
 import { checkRows, describeFailures, excludeFlag } from "./row-checks.js";
-import type { Execution } from "./runner.js";
-import { requireRows, rowOf, type Setup } from "./setup.js";
+import type { Runner } from "./runner.js";
+import { rowOf } from "./setup.js";
 
 /** The rows that are still to run. */
 export interface DueRows {
@@ -17,36 +15,22 @@ export interface DueRows {
   early: readonly string[];
 }
 
-/**
- * Checks rows before a model is paid, and stops with all that cannot be scored.
- * Gives the folder's `checks.json`, if there is news for it.
- */
-export async function preflight(
-  setup: Setup,
-  folder: JobFolder,
-  due: DueRows,
-  { exclude = [], executor, onProgress, signal }: Execution,
-): Promise<ChecksFile | undefined> {
-  const { task } = setup;
-  const notice = noticesTo(onProgress);
-  requireRows(setup, exclude);
-  if (!task.check) return undefined;
-
-  const earlier = [...folder.entries({ spends: false })].flatMap((entry) =>
-    entry.type === "exclusion" ? entry.row : [],
-  );
-  const excluded = new Set([...exclude, ...earlier]);
+/** Checks rows before a model is paid, and stops with all that cannot be scored. */
+export async function preflight(runner: Runner, due: DueRows, notice = runner.work.notice): Promise<void> {
+  const { setup, folder, ledger, excluded, executor } = runner;
+  const [{ task }, { exclude = [], signal }] = [setup, runner.work.execution];
+  if (!task.check) return;
   const known = folder.read("checks")?.rows ?? {};
   // A built environment may have been built again since, so only a row without one is taken on trust.
   const rowsOf = (ids: readonly string[]): Row[] =>
     ids.filter((id) => !excluded.has(id) && known[id] !== null).map((id) => rowOf(setup, id));
   const all = rowsOf([...due.early, ...due.late]);
-  if (!all.length) return undefined;
+  if (!all.length) return;
   if (executor) {
     notice(
       "The workers check each row when they first run it. `promptgrid doctor` on one of them checks all rows now.",
     );
-    return undefined;
+    return;
   }
 
   const { preparation } = task;
@@ -70,8 +54,9 @@ export async function preflight(
     const environment = (await preparation?.environment(row)) ?? null;
     requireSameEnvironment(row.id, known[row.id], environment);
     checked[row.id] = environment;
+    ledger.holdTo(builtAs(row.id, environment));
   }
-  return { schema: "promptgrid/checks@1", rows: checked };
+  folder.write("checks", { schema: "promptgrid/checks@1", rows: checked });
 }
 
 function requireSameEnvironment(id: string, was: unknown, is: unknown): void {

@@ -1,31 +1,13 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
-import { Finish, Message, RawReply, Usage } from "../core/chat.js";
+import { KeptReply } from "../core/chat.js";
+import { Paused } from "../core/errors.js";
 import { fileName } from "../core/file-name.js";
 import type { Attempt } from "../core/rollout.js";
-import type { JobFolder } from "../system/job-folder.js";
 import { LineFile } from "../system/line-file.js";
+import type { WorkFolder } from "../system/work-folder.js";
+import type { Ledger } from "./ledger.js";
 import type { Spending } from "./paid-requests.js";
-
-/** A reply that an unfinished episode has paid for. `request` names the request that it answered. */
-export const KeptReply = z.object({
-  request: z.string(),
-  reply: z.object({ message: Message, finish: Finish, usage: Usage, raw: RawReply.optional() }),
-});
-export type KeptReply = z.infer<typeof KeptReply>;
-
-const Fields = z.record(z.string(), z.unknown());
-
-/** Release 0.1.0 kept the server's own form as `echoes`, by each call's ID. */
-const StoredReply = KeptReply.extend({
-  echoes: z.record(z.string(), z.object({ message: Fields, call: Fields })).optional(),
-}).transform(({ request, reply, echoes }): KeptReply => {
-  if (!echoes) return { request, reply };
-  const ids = (reply.message.calls ?? []).map(({ id }) => id);
-  const items = [Object.values(echoes)[0]?.message ?? {}, ...ids.map((id) => echoes[id]?.call ?? {})];
-  return { request, reply: { ...reply, message: { ...reply.message, native: { api: "chat", items, ids } } } };
-});
 
 /** Where a rollout keeps its paid work as it goes. */
 export interface Recorder {
@@ -43,9 +25,9 @@ export class FolderRecorder implements Recorder {
   #file: LineFile | undefined;
 
   constructor(
-    private readonly folder: JobFolder,
+    readonly spending: Ledger,
     private readonly key: string,
-    readonly spending: Spending,
+    private readonly folder = spending.folder,
   ) {
     this.saved = { attempt: folder.readAttempt(key), replies: [] };
     this.#path = join(folder.dir, "replies", `${fileName(key)}.jsonl`);
@@ -59,17 +41,27 @@ export class FolderRecorder implements Recorder {
   }
 
   async save(attempt: Attempt): Promise<void> {
+    const conflict = this.spending.conflictWith(attempt.conditions);
+    if (conflict) {
+      this.#dropReplies();
+      throw new Paused(
+        `${conflict}. Scores from before and after cannot be compared, so this rollout does not count.\n` +
+          "Go back to the server or the cache that the work began with, or begin again in another folder.",
+      );
+    }
+    this.spending.holdTo(attempt.conditions);
     await this.folder.writeAttempt(this.key, attempt);
     this.saved.attempt = attempt;
     this.#dropReplies();
   }
 
   /** Copies what another job has paid for of the same rollout. */
-  async adopt(folder: JobFolder): Promise<void> {
+  async adopt(folder: WorkFolder): Promise<void> {
     if (this.saved.attempt) return;
-    const earlier = new FolderRecorder(folder, this.key, this.spending);
+    const earlier = new FolderRecorder(this.spending, this.key, folder);
     earlier.close();
-    if (earlier.saved.attempt) return this.save(earlier.saved.attempt);
+    const { attempt } = earlier.saved;
+    if (attempt) return this.spending.conflictWith(attempt.conditions) ? undefined : this.save(attempt);
     const known = new Set(this.saved.replies.map(({ request }) => request));
     for (const kept of earlier.saved.replies) if (!known.has(kept.request)) this.keep(kept);
   }
@@ -87,7 +79,7 @@ export class FolderRecorder implements Recorder {
 
   #open(): LineFile {
     this.#file ??= new LineFile(this.#path, (value) => {
-      const { data } = StoredReply.safeParse(value);
+      const { data } = KeptReply.safeParse(value);
       if (data) this.saved.replies.push(data);
     });
     return this.#file;

@@ -1,6 +1,6 @@
 import type { Team } from "../core/candidate.js";
+import type { KeptReply } from "../core/chat.js";
 import {
-  addUsage,
   type Chat,
   type ChatReply,
   type ChatRequest,
@@ -12,11 +12,11 @@ import {
 } from "../core/chat.js";
 import { Paused } from "../core/errors.js";
 import { hash } from "../core/hash.js";
+import type { Attempt } from "../core/rollout.js";
 import type { Model } from "../models/client.js";
 import { kindOf, RequestFailed } from "../models/failures.js";
 import { samplingFor, samplingOver } from "../models/settings.js";
 import { chatBound, type Label, paidChat, type Spending } from "./paid-requests.js";
-import type { KeptReply } from "./recorder.js";
 
 const LIMIT_REACHED: ChatReply = { message: { role: "assistant", content: "" }, finish: "cost_limit", usage: NO_USAGE };
 
@@ -107,13 +107,18 @@ export function replicasOf({ roles, size }: Team): number {
   return roles.length === 1 ? size : 1;
 }
 
+/** The value of a condition that did not hold for all of a rollout's requests. */
+export const CHANGED = "changed";
+
+type Lent = Pick<Attempt, "requests" | "conditions">;
+
 /**
  * Lends `chat` to a team or a scorer, and waits for all their requests. If one failed, so does the work,
  * whatever they made of the failure: an outage or a spending cap must never turn into a score.
  */
-export async function lend<T>(chat: Chat, work: (chat: Chat) => Promise<T>): Promise<[T, ChatReply["usage"]]> {
+export async function lend<T>(chat: Chat, work: (chat: Chat) => Promise<T>): Promise<[T, Lent]> {
   const requests: Promise<unknown>[] = [];
-  let usage = NO_USAGE;
+  const lent: Lent = { requests: [], conditions: {} };
   let [fault, ended]: [unknown, boolean] = [undefined, false];
   const watched: Chat = async (request) => {
     if (fault || ended) throw fault ?? new Paused("The rollout has ended.");
@@ -121,7 +126,9 @@ export async function lend<T>(chat: Chat, work: (chat: Chat) => Promise<T>): Pro
     requests.push(
       pending.then(
         (reply) => {
-          usage = addUsage(usage, reply.usage);
+          if (reply.usage.requests) lent.requests.push(reply.usage);
+          for (const [name, value] of Object.entries(reply.conditions ?? {}))
+            lent.conditions[name] = (lent.conditions[name] ?? value) === value ? value : CHANGED;
         },
         (error: unknown) => {
           fault ??= error;
@@ -135,6 +142,5 @@ export async function lend<T>(chat: Chat, work: (chat: Chat) => Promise<T>): Pro
   await Promise.all(requests);
   if (fault) throw fault;
   if (result.status === "rejected") throw result.reason;
-  // Sums of dollars depend on their order in the last digits.
-  return [result.value, { ...usage, cost: usage.cost && Number(usage.cost.toFixed(12)) }];
+  return [result.value, lent];
 }

@@ -1,13 +1,17 @@
 import { type Candidate, changedComponents } from "../core/candidate.js";
-import type { Chat } from "../core/chat.js";
+import type { Chat, Conditions, Usage } from "../core/chat.js";
+import { totalUsage } from "../core/chat.js";
 import { CheckFailed, Outage, Paused, reworded } from "../core/errors.js";
+import { hash } from "../core/hash.js";
 import { unique } from "../core/lists.js";
+import type { Details } from "../core/rollout.js";
 import { Attempt, Grade, type Phase, type Rollout, SkillsOpened } from "../core/rollout.js";
-import type { Episode } from "../core/task.js";
+import type { Episode, Row } from "../core/task.js";
 import { clip } from "../core/text.js";
 import type { Reminder, TeamResult } from "../core/topology.js";
 import { validate } from "../core/validate.js";
 import { RequestFailed } from "../models/failures.js";
+import { pricedAt } from "../models/price.js";
 import { apiOf } from "../models/settings.js";
 import type { Recorder } from "./recorder.js";
 import { blamingTools, costLimited, lend, replaying, rolloutChat } from "./rollout-chat.js";
@@ -40,15 +44,13 @@ const KEPT_CHARACTERS = 4000;
 
 /** Runs the team, saves its attempt, and grades it. */
 export async function performRollout(setup: Setup, request: RolloutRequest, recorder: Recorder): Promise<Rollout> {
-  const { key, phase, candidate, seed } = request;
+  const { key, phase, candidate } = request;
   const row = rowOf(setup, request.row);
   const attempt = recorder.saved.attempt ?? (await makeAttempt(setup, request, recorder));
-  const { answer, outcome, transcript, usage, seconds } = attempt;
+  const { answer, outcome, transcript, seconds } = attempt;
   const judging = rolloutChat(setup.models.reflection, recorder.spending, { call: key, phase, purpose: "judge" });
-  const [given] = await despiteOutages(row.id, () =>
-    lend(judging, (judge) => setup.task.score(row, answer, { judge, seed })),
-  );
-  const grade = validate(Grade, asStored(given), `${setup.task.name}'s grade of row ${row.id}`);
+  const { grade, judged, conditions } = await despiteOutages(row.id, () => gradeAttempt(setup, row, attempt, judging));
+  if (judged.length) await recorder.save({ ...attempt, judged, conditions: { ...attempt.conditions, ...conditions } });
   return {
     key,
     phase,
@@ -65,9 +67,42 @@ export async function performRollout(setup: Setup, request: RolloutRequest, reco
     speakers: unique(transcript.map((entry) => entry.speaker)),
     details: { ...attempt.details, ...grade.details },
     outcome,
-    usage,
+    usage: usageAtPrice(setup, attempt),
     seconds,
   };
+}
+
+/** The judge is asked only what it has not yet answered of this attempt. */
+export async function gradeAttempt(
+  { task, names }: Setup,
+  row: Row,
+  { answer, seed, judged }: Attempt,
+  judging: Chat,
+): Promise<Pick<Attempt, "judged" | "conditions"> & { grade: Grade }> {
+  const kept = new Map(judged.map((paid) => [paid.request, paid]));
+  const [given, { conditions }] = await lend(
+    replaying(judging, kept, () => {}),
+    (judge) => task.score(row, answer, { judge, seed }),
+  );
+  return {
+    grade: validate(Grade, asStored(given), `${task.name}'s grade of row ${row.id}`),
+    judged: kept.size > judged.length ? [...kept.values()] : [],
+    conditions: labelled(`${names.reflection} as the judge`, conditions),
+  };
+}
+
+/** What an attempt's tokens cost at today's price. */
+export function usageAtPrice({ models }: Setup, { requests }: Attempt): Usage {
+  return totalUsage(requests.map((usage) => pricedAt(models.task.settings.price, usage)));
+}
+
+/** The condition that a row was run in this build of its environment. */
+export function builtAs(row: string, environment: Details | null | undefined): Conditions {
+  return environment ? { [`The build of the environment of ${row}`]: hash(environment).slice(0, 8) } : {};
+}
+
+function labelled(model: string, conditions: Conditions): Conditions {
+  return Object.fromEntries(Object.entries(conditions).map(([name, value]) => [`For ${model}, ${name}`, value]));
 }
 
 function remindersIn({ details: { reminders } }: Attempt): string[] {
@@ -83,23 +118,37 @@ function skillsIn({ details }: Attempt): string[] {
 }
 
 async function makeAttempt(setup: Setup, request: RolloutRequest, recorder: Recorder): Promise<Attempt> {
-  const { key, phase, candidate, row } = request;
-  const { models, maxRolloutCost } = setup;
+  const { key, phase, candidate, row, seed } = request;
+  const { task, models, names, servedAt, maxRolloutCost } = setup;
   const metered = rolloutChat(models.task, recorder.spending, { call: key, phase, purpose: "agent" });
   // Outside a search no method is there to learn from the refusal, and the score would be published.
   const triesTools =
     phase === "optimize" && changedComponents(setup.topology.seed, candidate).some((name) => name.startsWith("tool/"));
   const kept = new Map(recorder.saved.replies.map((paid) => [paid.request, paid]));
-  await despiteOutages(row, async () => setup.task.check?.(rowOf(setup, row)));
+  const environment = await despiteOutages(row, async () => {
+    await task.check?.(rowOf(setup, row));
+    return task.preparation?.environment(rowOf(setup, row));
+  });
   const started = performance.now();
-  const [result, usage] = await despiteOutages(row, () => {
+  const [result, { requests, conditions }] = await despiteOutages(row, () => {
     const chat = replaying(triesTools ? blamingTools(metered) : metered, kept, (reply) => recorder.keep(reply));
     const limited = maxRolloutCost ? costLimited(chat, models.task, candidate.team, maxRolloutCost) : chat;
     return lend(limited, (lent) => runTeam(setup, request, lent));
   });
   const seconds = Math.round(performance.now() - started) / 1000;
   const { transcript, details = {}, ...rest } = result;
-  const made = { ...asStored({ ...rest, details }), transcript, usage, seconds };
+  const made = {
+    ...asStored({ ...rest, details }),
+    transcript,
+    usage: totalUsage(requests),
+    seconds,
+    requests,
+    seed,
+    conditions: {
+      ...labelled(servedAt ? `${names.model} on server ${servedAt.slice(0, 4)}` : names.model, conditions),
+      ...builtAs(row, environment),
+    },
+  };
   const attempt = validate(Attempt, made, `${candidate.team.name}'s attempt at row ${row}`);
   await recorder.save(attempt);
   return attempt;
@@ -114,7 +163,7 @@ async function runTeam(
   const { settings } = setup.models.task;
   const row = rowOf(setup, id);
   const episodes: Promise<Episode>[] = [];
-  const reminders = setup.reminders ? new Set<Reminder>() : undefined;
+  const reminders = task.tools.length || task.rowTools ? new Set<Reminder>() : undefined;
   try {
     const result = await topology.run({
       reminders,

@@ -1,74 +1,67 @@
-import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Candidate } from "../core/candidate.js";
-import { NO_USAGE, tokensOf } from "../core/chat.js";
-import { isDiskFull, Paused, pausedIfFull } from "../core/errors.js";
-import { hash, seedFrom } from "../core/hash.js";
-import { settleAll } from "../core/lists.js";
-import type { OnProgress } from "../core/progress.js";
-import type { Phase, Rollout } from "../core/rollout.js";
-import type { JobFolder } from "../system/job-folder.js";
-import type { EvaluationCache } from "./evaluation-cache.js";
+import { NO_USAGE } from "../core/chat.js";
+import { hash } from "../core/hash.js";
+import { at, settleAll } from "../core/lists.js";
+import type { Rollout } from "../core/rollout.js";
+import type { WorkFolder } from "../system/work-folder.js";
+import { updateBasis } from "./basis.js";
+import type { Evaluation, EvaluationCache } from "./evaluation-cache.js";
 import type { Inheritance } from "./inheritance.js";
-import { JobSpending } from "./job-spending.js";
-import { Journal } from "./journal.js";
+import type { Journal } from "./journal.js";
+import type { Ledger } from "./ledger.js";
+import { requireBound } from "./paid-requests.js";
 import { FolderRecorder } from "./recorder.js";
-import { type Executor, performRollout, type RolloutRequest } from "./rollout.js";
+import type { Executor, RolloutRequest } from "./rollout.js";
+import { performRollout, usageAtPrice } from "./rollout.js";
 import { replicasOf } from "./rollout-chat.js";
-import { requireRows, rowOf, type Setup, setupIdentity } from "./setup.js";
-import { Slots } from "./slots.js";
-import { SpendingCaps } from "./spending-caps.js";
+import type { Evaluating, Setup } from "./setup.js";
+import { evaluations, requireRows, rowOf } from "./setup.js";
+import type { Work } from "./work.js";
 
 const CLAIM_POLL_MS = 200;
 
-/** How work is carried out. None of it can change a result, except that `exclude` leaves rows out. */
-export interface Execution {
-  /** Paid calls at once: a number, or a limit that several jobs share. */
-  concurrency: number | Slots;
-  sandboxes?: Slots;
-  caps?: SpendingCaps;
-  evaluationCache?: EvaluationCache;
+interface Place {
+  /** The folder of its journal, within the work's. */
+  part?: string;
   inherited?: Inheritance;
-  exclude?: readonly string[];
-  trustScores?: boolean;
-  executor?: Executor;
-  signal?: AbortSignal;
-  onProgress?: OnProgress;
 }
 
-/** Pays for each piece of work once: what the journal holds comes back from it, and the rest is run and added. */
+/** One setup's rollouts within a work. Each is paid for once: what the journal holds comes back from it. */
 export class Runner {
+  readonly ledger: Ledger;
   readonly journal: Journal;
-  readonly spending: JobSpending;
+  readonly folder: WorkFolder;
   readonly excluded: Set<string>;
-  readonly #slots: Slots;
-  readonly #caps: SpendingCaps;
-  readonly #running = new Map<string, Promise<void>>();
-  readonly #setupId: string;
-  readonly #halt = new AbortController();
-  readonly #stop = (): void => this.#halt.abort(new Paused("Stopped on request."));
-  #progress = { phase: "optimize" as Phase, done: 0, total: 0, replayed: 0, best: null as number | null };
+  readonly inherited: Inheritance | undefined;
+  readonly executor: Executor | undefined;
+  readonly #cache: EvaluationCache | undefined;
 
-  constructor(
+  private constructor(
+    readonly work: Work,
     readonly setup: Setup,
-    readonly folder: JobFolder,
-    readonly execution: Execution,
+    { part, inherited }: Place,
   ) {
-    const { concurrency, exclude = [], signal, caps = new SpendingCaps() } = execution;
-    requireRows(setup, exclude);
-    this.#caps = caps;
-    this.journal = new Journal(folder, (text) => this.notice(text));
-    this.spending = new JobSpending(folder.dir, this.journal, caps, (adjustments) => {
-      for (const text of adjustments) this.notice(text);
-      this.#report();
-    });
-    this.#slots = typeof concurrency === "number" ? new Slots(concurrency) : concurrency;
-    this.#setupId = hash(setupIdentity(setup));
+    const { exclude = [], evaluationCache, executorFor } = work.execution;
+    this.ledger = work.ledger(part);
+    this.journal = this.ledger.journal;
+    this.folder = this.ledger.folder;
+    this.inherited = inherited;
+    this.executor = executorFor?.(setup);
+    this.#cache = setup.unversioned ? undefined : evaluationCache;
+    if (evaluationCache && setup.unversioned)
+      work.notice(
+        `${setup.unversioned} has no version to tell it from other code with the same text, so it shares no evaluations.`,
+      );
     this.excluded = new Set(this.journal.all("exclusion").map((entry) => entry.row));
     for (const row of exclude) this.exclude(row);
-    setMaxListeners(0, this.#halt.signal, ...(signal ? [signal] : []));
-    if (signal?.aborted) this.#stop();
-    signal?.addEventListener("abort", this.#stop);
+  }
+
+  static async open(work: Work, setup: Setup, place: Place = {}): Promise<Runner> {
+    requireRows(setup, work.execution.exclude ?? []);
+    requireBound(work.execution.caps, setup.models.task, "evaluation");
+    await updateBasis(work, setup, place.part);
+    return new Runner(work, setup, place);
   }
 
   exclude(row: string): void {
@@ -78,130 +71,63 @@ export class Runner {
 
   /** Runs rollouts concurrently, and returns them in the order asked. */
   rollouts(requests: readonly RolloutRequest[]): Promise<Rollout[]> {
-    const { executor, evaluationCache } = this.execution;
+    this.expect(requests);
+    return settleAll(requests.map((request) => this.rollout(request)));
+  }
+
+  /** Stores the candidates of rollouts that are about to run, and lets the task get their rows ready. */
+  expect(requests: readonly RolloutRequest[]): void {
     const due = requests.filter(
-      ({ key, row }) => !this.journal.has(key) && !this.excluded.has(row) && !evaluationCache?.has(key),
+      ({ key, row }) => !this.journal.has(key) && !this.excluded.has(row) && !this.#cache?.has(key),
     );
     for (const candidate of new Set(requests.map((request) => request.candidate)))
       this.folder.writeCandidate(candidate);
-    if (due.length && !executor) this.setup.task.expect?.(due.map(({ row }) => rowOf(this.setup, row)));
-    return settleAll(requests.map((request) => this.#rollout(request)));
+    if (due.length && !this.executor) this.setup.task.expect?.(due.map(({ row }) => rowOf(this.setup, row)));
   }
 
-  /** Uncharged rollouts whose request seeds depend on neither method nor candidate, so that any two are paired. */
-  evaluate(phase: Phase, candidate: Candidate, rows: readonly string[], jobSeed: number): Promise<Rollout[]> {
-    return this.rollouts(
-      rows.map((row) => {
-        const seed = seedFrom(jobSeed, phase, row);
-        return { key: hash(this.#setupId, candidate.id, rowOf(this.setup, row), seed), phase, candidate, row, seed };
-      }),
-    );
-  }
-
-  /** Runs `work`, which journals an entry under `key`, when a slot is free, unless that entry is there or on its way. */
-  pay(key: string, work: () => Promise<unknown>): Promise<void> {
-    const answer = this.execution.inherited?.answer(key);
-    if (answer) this.journal.append(answer);
-    return this.#once(key, () => this.#dispatch("optimize", work));
-  }
-
-  /** Throws the failure that stopped the work, even if whoever was told of it carried on. */
-  requireUnbroken(): void {
-    this.#halt.signal.throwIfAborted();
-  }
-
-  notice(text: string): void {
-    this.execution.onProgress?.({ type: "notice", text });
-  }
-
-  beginPhase(phase: Phase, total: number): void {
-    this.#progress = { ...this.#progress, phase, total, done: 0, replayed: 0 };
-    this.#report();
-  }
-
-  reportScore(score: number): void {
-    this.#progress.best = Math.max(score, this.#progress.best ?? 0);
-    this.#report();
-  }
-
-  /** Waits for what is running, so that nothing paid for is lost. */
-  async close(): Promise<void> {
-    this.#halt.abort(new Paused("The job has ended."));
-    this.execution.signal?.removeEventListener("abort", this.#stop);
-    while (this.#running.size) await Promise.allSettled(this.#running.values());
-    await this.journal.close();
-  }
-
-  async #once(key: string, work: () => Promise<unknown>): Promise<void> {
-    if (this.journal.has(key)) return;
-    const running =
-      this.#running.get(key) ??
-      work()
-        .then(
-          () => undefined,
-          (error: unknown) => this.#fail(error),
-        )
-        .finally(() => this.#running.delete(key));
-    this.#running.set(key, running);
-    return running;
-  }
-
-  /** A search is a long chain of small steps, so it goes first. Evaluations are wide, and fill the gaps. */
-  #dispatch<T>(phase: Phase, work: () => Promise<T>, sandboxes = 0): Promise<T> {
-    const urgent = phase === "optimize";
-    const guarded = async (): Promise<T> => {
-      this.#halt.signal.throwIfAborted();
-      return work().catch((error: unknown) => this.#fail(error));
-    };
-    const inSlot = (): Promise<T> => this.#slots.use(guarded, { urgent });
-    const limit = sandboxes ? this.execution.sandboxes : undefined;
-    return limit ? limit.use(inSlot, { wanted: sandboxes, urgent }) : inSlot();
-  }
-
-  /** After any failure nothing new starts, and what is running finishes. Every caller is told the first failure. */
-  #fail(error: unknown): never {
-    // The other jobs of a grid write to the same disk, and would pay for replies that they cannot keep.
-    if (isDiskFull(error)) this.#caps.close(pausedIfFull(error));
-    this.#halt.abort(error);
-    throw this.#halt.signal.reason;
-  }
-
-  async #rollout(request: RolloutRequest): Promise<Rollout> {
+  async rollout(request: RolloutRequest): Promise<Rollout> {
     const { key, row } = request;
-    const known = this.journal.has(key);
-    if (!known && this.excluded.has(row)) return notRun(request);
-    await this.#once(key, () => this.#obtain(request));
-    this.#progress.done++;
-    if (known) this.#progress.replayed++;
-    this.#report();
+    const isStored = this.journal.has(key);
+    if (!isStored && this.excluded.has(row)) return notRun(request);
+    if (!isStored) await this.work.scheduler.once(`${this.folder.dir} ${key}`, () => this.#obtain(request));
+    this.work.reportRollout(isStored);
     const { type: _type, ...rollout } = this.journal.require("rollout", key);
     return rollout;
   }
 
-  /** Takes a rollout from the cache, or runs it. Of jobs that race, one pays, and the rest wait outside the slots. */
+  /** Takes a rollout from the cache, or runs it. Of works that race, one pays, and the rest wait outside the slots. */
   async #obtain(request: RolloutRequest): Promise<void> {
     const { key, phase, candidate } = request;
-    const cache = phase === "optimize" ? undefined : this.execution.evaluationCache;
-    const sandboxes = this.setup.task.sandboxed ? replicasOf(candidate.team) : 0;
+    const { scheduler } = this.work;
+    const cache = phase === "optimize" ? undefined : this.#cache;
+    const needs = {
+      urgent: phase === "optimize",
+      sandboxes: this.setup.task.sandboxed ? replicasOf(candidate.team) : 0,
+    };
     const perform = (): Promise<void> => this.#perform(request, cache);
-    if (!cache) return this.#dispatch(phase, perform, sandboxes);
+    if (!cache) return scheduler.dispatch(perform, needs);
     for (;;) {
-      if (cache.has(key)) return this.#dispatch(phase, perform);
-      if (await this.#dispatch(phase, () => cache.ifUnclaimed(key, perform), sandboxes)) return;
+      if (this.#sharedIn(cache, key)) return scheduler.dispatch(perform);
+      if (await scheduler.dispatch(() => cache.ifUnclaimed(key, perform), needs)) return;
       await sleep(CLAIM_POLL_MS * (0.5 + Math.random()));
     }
   }
 
   async #perform(request: RolloutRequest, cache?: EvaluationCache): Promise<void> {
-    const recorder = new FolderRecorder(this.folder, request.key, this.spending);
+    const { setup, ledger } = this;
+    const recorder = new FolderRecorder(ledger, request.key);
     try {
-      const shared = this.execution.inherited?.rollout(request.key) ?? cache?.get(request.key);
+      // An answer that is here already was paid for, or has been counted.
+      const shared = recorder.saved.attempt
+        ? undefined
+        : (this.#sharedIn(this.inherited, request.key) ?? this.#sharedIn(cache, request.key));
       if (shared) await recorder.save(shared.attempt);
       else await cache?.takeOver(request.key, this.folder, (earlier) => recorder.adopt(earlier));
       const rollout =
-        (this.setup.task.scorerMayChange ? undefined : shared?.rollout) ??
-        (await (this.execution.executor?.(request, recorder, this.#halt.signal) ??
-          performRollout(this.setup, request, recorder)));
+        shared && !setup.task.ownScorer
+          ? { ...shared.rollout, usage: usageAtPrice(setup, shared.attempt) }
+          : await (this.executor?.(request, recorder, this.work.scheduler.halted) ??
+              performRollout(setup, request, recorder));
       const { attempt } = recorder.saved;
       if (attempt && !shared) await cache?.put({ rollout, attempt });
       this.journal.append({ type: "rollout", ...rollout });
@@ -210,10 +136,29 @@ export class Runner {
     }
   }
 
-  #report(): void {
-    const { total } = this.journal.usage;
-    this.execution.onProgress?.({ type: "progress", ...this.#progress, tokens: tokensOf(total), cost: total.cost });
+  /** Another work's rollout serves only if it ran under this one's conditions. */
+  #sharedIn(source: Inheritance | EvaluationCache | undefined, key: string): Evaluation | undefined {
+    const shared = source?.get(key);
+    return shared && !this.ledger.conflictWith(shared.attempt.conditions) ? shared : undefined;
   }
+}
+
+/** Some texts on one setup. */
+export interface Contender {
+  runner: Runner;
+  candidate: Candidate;
+}
+
+/** Runs each side on the same rows with the same request seeds, uncharged, and gives each side's rollouts. */
+export async function evaluatePairs(sides: readonly Contender[], evaluating: Evaluating): Promise<Rollout[][]> {
+  const requests = sides.map(({ runner, candidate }) => evaluations(runner.setup, candidate, evaluating));
+  at(sides, 0).runner.work.beginPhase(evaluating.phase, requests.flat().length);
+  for (const [side, { runner }] of sides.entries()) runner.expect(at(requests, side));
+  // Row by row, so that all sides use an image while it is at hand, and a stopped command leaves whole pairs.
+  const ran = await settleAll(
+    evaluating.rows.flatMap((_, row) => sides.map(({ runner }, side) => runner.rollout(at(at(requests, side), row)))),
+  );
+  return sides.map((_, side) => ran.filter((_rollout, index) => index % sides.length === side));
 }
 
 /** An excluded row keeps its place in every list, and is the same for every candidate. */

@@ -1,11 +1,15 @@
+import type { Candidate } from "../core/candidate.js";
 import { InputError } from "../core/errors.js";
-import { hash } from "../core/hash.js";
-import { isRecord } from "../core/json.js";
+import { hash, seedFrom } from "../core/hash.js";
+import type { Cell } from "../core/job.js";
+import type { Phase } from "../core/rollout.js";
 import type { Limits, Row, Task } from "../core/task.js";
 import { suggest } from "../core/text.js";
 import type { Topology } from "../core/topology.js";
+import { ENGINE } from "../core/work.js";
 import type { Model } from "../models/client.js";
-import { modelIdentity, storedDialect } from "../models/settings.js";
+import { modelIdentity } from "../models/settings.js";
+import type { RolloutRequest } from "./rollout.js";
 
 /** The live parts that rollouts need. A worker builds its own from the same options. */
 export interface Setup {
@@ -15,57 +19,59 @@ export interface Setup {
   limits: Limits;
   /** Dollars after which a team must stop. What it has by then is graded. */
   maxRolloutCost?: number;
-  /** Whether an agent that stops by mistake is reminded. */
-  reminders?: boolean;
   /** `reflection` also judges, for tasks that are scored by a model. */
   models: { task: Model; reflection: Model; embedding?: Model };
+  /** What results call its parts. Two models can be served under one ID, and then only their names differ. */
+  names: Omit<Cell, "method" | "seed"> & { reflection: string };
+  /** A hash of the model's endpoints, where nothing else tells it from the model that it is compared with. */
+  servedAt?: string;
+  /** Names a part in code whose identity may not cover all that it does. Its rollouts are not shared. */
+  unversioned?: string;
   /** Whether a simulator stands in for a model. The protocol only carries the label. */
   simulated: boolean;
 }
 
-/** Everything besides the candidate, the row and the seed that can change a rollout. */
-export function setupIdentity({
-  task,
-  topology,
-  limits,
-  maxRolloutCost,
-  reminders,
-  models,
-}: Setup): Record<string, unknown> {
+/**
+ * Everything besides the candidate, the row and the seed that can change a rollout. A price cannot, unless the agent
+ * stops at a cost. Nor can the user's own scorer: the rollout's answer is scored again.
+ */
+export function setupIdentity(setup: Setup): Record<string, unknown> {
+  const { task, topology, limits, maxRolloutCost, models, names, servedAt } = setup;
+  const { price } = models.task.settings;
   return {
-    task: taskIdentity(task),
+    engine: ENGINE,
+    task: { name: task.name, contract: hash(task.contract), ...task.identity },
     topology: topology.identity ?? {},
     limits,
-    ...(reminders && { reminders }),
-    ...(maxRolloutCost && { rollout_cost: { limit: maxRolloutCost, price: models.task.settings.price } }),
+    ...(maxRolloutCost && { rollout_cost: { limit: maxRolloutCost } }),
+    ...((maxRolloutCost || topology.stopsAtCost) && { price }),
     model: modelIdentity(models.task.settings, ["search", "evaluation"]),
-    ...(task.judged && { judge: modelIdentity(models.reflection.settings, ["evaluation"]) }),
+    model_name: names.model,
+    ...(servedAt && { served_at: servedAt }),
+    ...(task.judged && {
+      judge: modelIdentity(models.reflection.settings, ["evaluation"]),
+      judge_name: names.reflection,
+    }),
   };
 }
 
-function taskIdentity({ name, contract, identity }: Task): Record<string, unknown> {
-  return { name, contract: hash(contract), ...identity };
+/** Requests that evaluate a candidate. Their seeds depend on neither method nor candidate, so any two are paired. */
+export function evaluations(
+  setup: Setup,
+  candidate: Candidate,
+  { phase, rows, seed: workSeed }: Evaluating,
+): RolloutRequest[] {
+  const setupId = hash(setupIdentity(setup));
+  return rows.map((row) => {
+    const seed = seedFrom(workSeed, phase, row);
+    return { key: hash(setupId, candidate.id, rowOf(setup, row), seed), phase, candidate, row, seed };
+  });
 }
 
-/** The setup with the agent loop, metrics and APIs of the work that has this stored identity. Work keeps what it began with. */
-export function withLoopOf(setup: Setup, stored: unknown): Setup {
-  if (!isRecord(stored)) return setup;
-  const { former } = setup.topology;
-  const topology = former && hash(former.identity) === hash(stored.topology) ? former : setup.topology;
-  const isStored = (one: Task | undefined): boolean =>
-    one !== undefined && hash(taskIdentity(one)) === hash(stored.task);
-  const task = isStored(setup.task) ? setup.task : ([setup.task.former?.()].find(isStored) ?? setup.task);
-  const models = {
-    ...setup.models,
-    task: speakingAs(setup.models.task, stored.model),
-    reflection: speakingAs(setup.models.reflection, stored.reflection ?? stored.judge),
-  };
-  return { ...setup, task, topology, models, reminders: setup.reminders && Boolean(stored.reminders) };
-}
-
-function speakingAs(model: Model, identity: unknown): Model {
-  const dialect = storedDialect(model.settings, identity);
-  return (dialect && model.speaking?.(dialect)) ?? model;
+export interface Evaluating {
+  phase: Phase;
+  rows: readonly string[];
+  seed: number;
 }
 
 export function requireRows({ rows }: Setup, excluded: readonly string[]): void {
@@ -77,4 +83,9 @@ export function rowOf(setup: Setup, id: string): Row {
   const row = setup.rows.get(id);
   if (!row) throw new Error(`${setup.task.name} has no row "${id}"`);
   return row;
+}
+
+/** The setup, with its model's endpoints in its identity. */
+export function byServer<S extends Setup>(setup: S): S {
+  return { ...setup, servedAt: hash(setup.models.task.settings.endpoints.toSorted()) };
 }

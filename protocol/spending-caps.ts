@@ -3,6 +3,7 @@ import { tokensOf } from "../core/chat.js";
 import { InputError, Paused } from "../core/errors.js";
 import type { JournalEntry } from "../core/journal.js";
 import { sum } from "../core/lists.js";
+import type { WorkFolder } from "../system/work-folder.js";
 import type { Bound } from "./paid-requests.js";
 
 interface Amount {
@@ -17,6 +18,12 @@ export class SpendTotals {
   /** Tokens that were used while their model had no price. */
   unpriced = 0;
   readonly #holds = new Map<string, Amount>();
+
+  static of(folder: WorkFolder): SpendTotals {
+    const totals = new SpendTotals();
+    for (const entry of folder.entries()) totals.add(entry);
+    return totals;
+  }
 
   /** The requests that count at their worst case, since their use was never reported. */
   get unsettled(): { count: number; cost: number } {

@@ -1,15 +1,14 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { parse, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
 import { isCodingAgent } from "../agents/coding/presets.js";
 import { isBuiltIn } from "../agents/registry.js";
-import { codeOf, InputError, messageOf } from "../core/errors.js";
 import { hash } from "../core/hash.js";
 import { validate } from "../core/validate.js";
 import { methods } from "../optimizers/registry.js";
+import { importOwn } from "../system/modules.js";
 import { tasks } from "../tasks/registry.js";
 import type { MethodDefinition, TaskDefinition, TopologyDefinition } from "./define.js";
-import { DEFINITION_SHAPES } from "./define.js";
+import { DEFINITION_SHAPES, importsOf } from "./define.js";
 import type { Grid, Variant } from "./grid.js";
 import { SECTIONS, variantOf } from "./grid.js";
 
@@ -66,20 +65,13 @@ export async function loadDefinition<K extends Kind>({
   base = given,
   dir,
 }: Choice<K>): Promise<{ definition: Definitions[K]; code: string } | undefined> {
-  if (definition) return { definition, code: hash(definition.version ?? "", sourcesIn(definition)) };
+  if (definition)
+    return { definition, code: hash(definition.version ?? "", sourcesIn(definition), importsOf(definition)) };
   const path = resolve(dir, base);
   if (!/\.[cm]?[jt]s$/.test(base) || !existsSync(path)) return undefined;
-  // Node caches imports by address. A long-lived worker must not run old code under a new identity.
-  const code = hash(readFileSync(path, "utf8"));
-  const module = await import(`${pathToFileURL(path).href}?${code}`).catch((error: unknown) => {
-    const untyped = codeOf(error) === "ERR_UNKNOWN_FILE_EXTENSION";
-    const hint = untyped
-      ? "This Node cannot load TypeScript. Compile it, or use Node 22.18 or later."
-      : messageOf(error);
-    throw new InputError(`Cannot load ${base}: ${hint}`);
-  });
-  validate(DEFINITION_SHAPES[kind], module.default, `${base}: its default export`);
-  return { definition: module.default, code };
+  const { exported, code } = await importOwn(path, base);
+  validate(DEFINITION_SHAPES[kind], exported, `${base}: its default export`);
+  return { definition: exported as Definitions[K], code };
 }
 
 function sourcesIn(definition: object): string[] {

@@ -21,6 +21,9 @@ export function departuresOf(spec: JobSpec, cell: Cell, task: Pick<Task, "limits
     ...(seedsInGrid(grid, cell).includes(cell.seed) ? [] : ["the cell is outside the grid"]),
     ...[spec.method, spec.dataset, spec.topology].map((choice) => borrowedName(grid, choice, cell)),
     spec.budget !== budget && "the budget differs from the grid's",
+    cell.method === spec.method.given &&
+      spec.method.settings.margin !== variantOf(grid, "methods", cell.method).settings.margin &&
+      "the margin differs from the grid's",
     changed.includes("splits") && "the splits differ from the grid's",
     models.reflection.name !== usualReflection && "the reflection model differs from the grid's",
     embeds && models.embedding?.name !== usualEmbedding && "the embedding model differs from the grid's",

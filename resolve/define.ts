@@ -1,16 +1,19 @@
+import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import type { Components } from "../core/candidate.js";
 import type { Chat } from "../core/chat.js";
+import { hash } from "../core/hash.js";
 import type { Lab, Method, SearchResult } from "../core/lab.js";
 import type { Grade } from "../core/rollout.js";
 import type { Limits, Splits } from "../core/task.js";
 import type { Tool } from "../core/tool.js";
 import type { Stage, TeamResult } from "../core/topology.js";
+import { importedBy } from "../system/sources.js";
 
 export interface Named {
   /** The name that results show. */
   name: string;
-  /** Change it when code that your functions call changes. Their own source is already part of a job's identity. */
+  /** Change it when a value that its functions close over changes. Their source and imports are known without it. */
   version?: string;
 }
 
@@ -56,17 +59,35 @@ export interface TopologyDefinition extends Named {
 
 /** A task in code. Pass it as `dataset`, or export it as a module's default and pass the module's path. */
 export function defineTask<R extends TaskRow>(definition: TaskDefinition<R>): TaskDefinition<R> {
-  return definition;
+  return withImports(definition);
 }
 
 /** An optimizer in code. It must depend on nothing but what the lab returns: that is how it resumes. */
 export function defineMethod<Settings = unknown>(definition: MethodDefinition<Settings>): MethodDefinition<Settings> {
-  return definition;
+  return withImports(definition);
 }
 
 /** A way of running agents, in code. */
 export function defineTopology(definition: TopologyDefinition): TopologyDefinition {
-  return definition;
+  return withImports(definition);
+}
+
+/** A symbol's value survives `{ ...definition }`, and another copy of this package can read it. */
+const IMPORTS = Symbol.for("promptgrid.imports");
+
+/** A process loads a file's imports once. */
+const importsByFile = new Map<string, string>();
+
+/** Notes a hash of the scripts that the defining file imports. That file also holds what is free to change, such as a cap. */
+function withImports<T extends object>(definition: T): T {
+  const caller = /(?:file:\/\/)?\/[^()]*?\.[cm]?[jt]sx?(?=[?:])/.exec(new Error().stack?.split("\n")[3] ?? "")?.[0];
+  const path = caller?.startsWith("file:") ? fileURLToPath(caller) : caller;
+  if (path && !importsByFile.has(path)) importsByFile.set(path, hash(importedBy(path)));
+  return { ...definition, [IMPORTS]: importsByFile.get(path ?? "") };
+}
+
+export function importsOf(definition: object): unknown {
+  return Reflect.get(definition, IMPORTS) ?? null;
 }
 
 const code = z.custom((value) => typeof value === "function", "Give a function");

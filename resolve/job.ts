@@ -1,48 +1,49 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { basename, dirname, join, normalize } from "node:path";
+import { normalize } from "node:path";
 import { InputError } from "../core/errors.js";
 import { hash } from "../core/hash.js";
-import { type Cell, cellId, JobFile } from "../core/job.js";
-import { parseOrNothing } from "../core/json.js";
+import { cellId, type JobFile, jobIdentity } from "../core/job.js";
 import type { Problem } from "../core/lab.js";
+import { ENGINE } from "../core/work.js";
 import { modelIdentity } from "../models/settings.js";
 import { differences } from "../protocol/identity.js";
 import type { Job } from "../protocol/job.js";
-import { jobIdentity } from "../protocol/job.js";
-import { type Setup, setupIdentity, withLoopOf } from "../protocol/setup.js";
-import { JobFolder } from "../system/job-folder.js";
-import { cellOf, formerlyNamed, jobDir } from "./cell.js";
+import { type Setup, setupIdentity } from "../protocol/setup.js";
+import { readWork } from "../system/migrations.js";
+import { WorkFolder } from "../system/work-folder.js";
+import { jobDir } from "./cell.js";
 import { departuresOf } from "./conformance.js";
 import { seedsInGrid } from "./grid.js";
 import type { ChosenMethod } from "./method.js";
 import { openMethod } from "./method.js";
 import { SIM } from "./models.js";
-import { asTemplate, asTemplates } from "./prompt-syntax.js";
+import type { OpenSetup } from "./setup.js";
 import type { JobSpec } from "./spec.js";
 
 export interface PreparedJob extends Job {
   dir: string;
+  setup: OpenSetup;
   chosen: ChosenMethod;
   problem: Problem;
 }
 
 /** Works out a job's identity and folder, and refuses one that cannot run, before anything is paid for. */
-export async function prepareJob(spec: JobSpec, opened: Setup): Promise<PreparedJob> {
-  const chosen = await openMethod(spec, opened.topology.seed);
-  const [cell, formerCell] = [cellOf(spec, opened), cellOf(formerlyNamed(spec), opened)];
-  const isListed = [cell, formerCell].some((one) => seedsInGrid(spec.grid, one).includes(one.seed));
+export async function prepareJob(spec: JobSpec, setup: OpenSetup): Promise<PreparedJob> {
+  const { grid, budget, models, from } = spec;
+  const chosen = await openMethod(spec, setup.topology.seed);
+  const { reflection: reflection_name, ...names } = setup.names;
+  const cell = { method: spec.method.name, ...names, seed: spec.seed };
+  const gridSeeds = seedsInGrid(grid, cell);
+  // A definition in code is allowed wherever the name that it bears is.
+  const asNamed = Object.fromEntries(
+    [spec.method, spec.dataset, spec.topology].flatMap(({ kind, definition, given }) =>
+      definition ? [[kind, given]] : [],
+    ),
+  );
+  const isListed = [cell, { ...cell, ...asNamed }].some((one) => seedsInGrid(grid, one).includes(one.seed));
   // A rehearsal costs nothing, so it needs no permission.
   if (!isListed && !spec.allowAnyCell && cell.model !== SIM) {
-    throw new InputError(
-      `${cellId(cell)} is in no study of ${spec.grid.path}. Add it to one, or pass --allow-any-cell.`,
-    );
+    throw new InputError(`${cellId(cell)} is in no study of ${grid.path}. Add it to one, or pass --allow-any-cell.`);
   }
-  const former = cellId(formerCell) === cellId(cell) ? undefined : jobAt(formerCell, spec, opened, chosen);
-  return former && isBegun(former) ? former : jobAt(cell, spec, opened, chosen);
-}
-
-function jobAt(cell: Cell, spec: JobSpec, opened: Setup, chosen: ChosenMethod): PreparedJob {
-  const { grid, budget, models, from } = spec;
   const earlier = from === undefined ? undefined : earlierJob(from, budget);
   const dir =
     spec.out ??
@@ -51,8 +52,7 @@ function jobAt(cell: Cell, spec: JobSpec, opened: Setup, chosen: ChosenMethod): 
       : `${normalize(from)
           .replace(/\/$/, "")
           .replace(/-budget-\d+$/, "")}-budget-${budget}`);
-  const stored = storedJob(dir, cell) ?? earlier;
-  const setup = asBegun(opened, stored);
+
   const { task, topology } = setup;
 
   const splits = splitsOf(setup);
@@ -65,24 +65,24 @@ function jobAt(cell: Cell, spec: JobSpec, opened: Setup, chosen: ChosenMethod): 
   requireFit(cell.method, chosen, problem);
   const embeds = chosen.method.embeds === true;
   const simulated = setup.simulated || (embeds && models.embedding?.name === SIM);
-  const gridSeeds = seedsInGrid(grid, cell);
   const file: JobFile = {
     schema: "promptgrid/job@1",
     cell,
     settings: {
       budget,
       method: chosen.identity,
-      ...(chosen.objective && { objective: chosen.objective }),
+      // A search for cost is steered by the price.
+      ...(chosen.objective && { objective: chosen.objective, price: setup.models.task.settings.price }),
       ...(earlier && { earlier_budgets: [...(earlier.settings.earlier_budgets ?? []), earlier.settings.budget] }),
       reflection: modelIdentity(setup.models.reflection.settings, ["reflection"]),
+      reflection_name,
       rows: rowsIdentity(setup, splits),
       ...setupIdentity(setup),
       ...(embeds && { embedding: embeddingOf(cell.method, setup) }),
     },
     splits,
     seed: topology.seed,
-    literal_prompts: !readsTemplates(opened, stored),
-    strict_proposals: !stored || stored.strict_proposals,
+
     simulated,
     nonconformance_reasons: [
       ...departuresOf(spec, cell, task, embeds),
@@ -110,8 +110,12 @@ const SEEN_BEFORE =
   "This search goes on from an earlier job, so its test rows have been seen before. If that result led you to go on, confirm this one on other rows.";
 
 function earlierJob(dir: string, budget: number): JobFile {
-  const job = new JobFolder(dir).read("job");
+  const job = new WorkFolder(dir).read("job");
   if (!job) throw new InputError(`--from: ${dir} is not a job's folder. It has no job.json.`);
+  if (readWork(dir)?.engine !== ENGINE)
+    throw new InputError(
+      `--from: ${dir} was run by another release of promptgrid, so its search cannot be continued. Leave out --from.`,
+    );
   if (budget <= job.settings.budget)
     throw new InputError(`--from: ${dir} had a budget of ${job.settings.budget}. Pass a larger --budget.`);
   return job;
@@ -127,34 +131,8 @@ function requireSameButBudget(dir: string, earlier: JobFile, file: JobFile): voi
   if (found) throw new InputError(`--from: only the budget may differ from that of ${dir}:\n${found}`);
 }
 
-function isBegun({ file, dir }: PreparedJob): boolean {
-  const sealed = new JobFolder(dir).read("job");
-  return sealed !== undefined && !differences(jobIdentity(sealed), jobIdentity(file));
-}
-
-/** The setup as the release that began a stored job had it. */
-export function asBegun(opened: Setup, stored: JobFile | undefined): Setup {
-  const setup = withLoopOf(opened, stored?.settings);
-  return readsTemplates(setup, stored) ? { ...setup, topology: asTemplates(setup.topology) } : setup;
-}
-
-function readsTemplates({ topology }: Setup, stored: JobFile | undefined): boolean {
-  return stored !== undefined && !stored.literal_prompts && stored.seed.id === asTemplate(topology.seed).id;
-}
-
 export function rowsIdentity({ rows }: Setup, splits: JobFile["splits"]): string {
   return hash(Object.values(splits).flatMap((ids) => ids.map((id) => hash(rows.get(id) ?? null))));
-}
-
-/** The job in `dir` or, for a new one, another seed beside it, with which it will be pooled. */
-function storedJob(dir: string, cell: Cell): JobFile | undefined {
-  const own = new JobFolder(dir).read("job");
-  if (own || basename(dir) !== String(cell.seed) || !existsSync(dirname(dir))) return own;
-  const siblings = readdirSync(dirname(dir)).flatMap((name) => {
-    const path = join(dirname(dir), name, "job.json");
-    return (existsSync(path) && JobFile.safeParse(parseOrNothing(readFileSync(path, "utf8"))).data) || [];
-  });
-  return siblings.find((job) => cellId({ ...job.cell, seed: cell.seed }) === cellId(cell));
 }
 
 function splitsOf({ task, rows }: Setup): JobFile["splits"] {

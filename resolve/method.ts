@@ -8,13 +8,14 @@ import { validate } from "../core/validate.js";
 import { methods } from "../optimizers/registry.js";
 import { loadDefinition } from "./choice.js";
 import type { Grid } from "./grid.js";
+import { DEFAULT_MARGIN } from "./options.js";
 import type { JobSpec } from "./spec.js";
 
 const Scope = z.union([z.enum(["roles", "tools", "files", "all"]), z.array(z.string()).min(1)]).default("all");
 
 const Aim = z.object({
   objective: z.enum(["score", "cost"]).default("score"),
-  margin: z.number().min(0).max(100).default(5),
+  margin: z.number().min(0).max(100).default(DEFAULT_MARGIN),
 });
 
 export interface ChosenMethod {
@@ -31,7 +32,7 @@ export async function openMethod({ grid, method: choice }: JobSpec, baseline: Ca
   const defined = await loadDefinition(choice);
   const method = defined ? { settings: z.strictObject({}), ...defined.definition } : await builtInMethod(grid, base);
   const { components, ...rest } = given;
-  // A method in code may have had settings of these names before they were ours.
+  // A method in code may have settings of its own with these names.
   const { objective, margin, ...others } = rest;
   const isOwn = !method.lowersCost && method.settings.safeParse(rest).success && objective !== "cost";
   const own = isOwn ? rest : others;

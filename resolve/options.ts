@@ -57,18 +57,20 @@ export const ExecutionOptions = z.object({
   /** The Valkey or Redis server through which workers take the rollouts. */
   queue: QueueUrl.optional(),
   exclude: z.array(z.string()).optional(),
-  /** Skips the check that a task in code still gives its stored scores. */
+  /** Skips the check that the user's own scorer still gives its stored scores. */
   trustScores: z.boolean().optional(),
   /** Says what would run, and calls no model. */
   dryRun: z.boolean().default(false),
 });
 export type ExecutionOptions = z.output<typeof ExecutionOptions>;
 
+export const DEFAULT_MARGIN = 5;
+
 export const ConfirmOptions = z.object({
   /** Ends each job with a comparison of its baseline and what it deployed, on rows that its search did not see. */
   confirm: z.boolean().default(false),
-  /** In a comparison, the loss in points that still counts as no worse. */
-  margin: z.number().min(0).max(100).default(5),
+  /** The loss in points that still counts as no worse. The default is that of a job's objective, or 5. */
+  margin: z.number().min(0).max(100).optional(),
   /** The most rows that a comparison may run. */
   maxRows: z.int().positive().optional(),
 });

@@ -1,12 +1,12 @@
 // Which role texts are Jinja templates. A user's own prompt is literal text, unless it asks to be one.
 
 import type { Candidate } from "../core/candidate.js";
-import { isToolText, looksLikeJinja, makeCandidate, roleOf, textOf } from "../core/candidate.js";
-import { jinjaComponent, literalComponent, variablesIfValid } from "../core/component.js";
+import { looksLikeJinja, makeCandidate, roleOf, textOf } from "../core/candidate.js";
+import { variablesIfValid } from "../core/component.js";
 import type { Notice } from "../core/progress.js";
 import type { Topology } from "../core/topology.js";
 
-/** Release 0.1.0 read every prompt as Jinja, and told users to write double braces so. */
+/** Jinja's way to write a brace. A text that uses it is meant as a template. */
 const ESCAPE = /\{\{ *(["'])[{}%#]+\1 *\}\}/;
 
 /** `variables` are those that will be filled. Without a list, any may be. */
@@ -16,7 +16,7 @@ function isTemplate(text: string, variables: readonly string[] | undefined): boo
   return used.length ? used.some((name) => variables?.includes(name) ?? true) : ESCAPE.test(text);
 }
 
-/** The candidate, with each role text marked as literal unless it uses one of `variables`, or the old escape. */
+/** The candidate, with each role text marked as literal unless it uses one of `variables`, or the escape. */
 export function withLiteralTexts(candidate: Candidate, variables: readonly string[] | undefined): Candidate {
   const { components, team, demonstrations, literal = [] } = candidate;
   const plain = Object.keys(components).filter(
@@ -41,22 +41,4 @@ export function withLiteralBaselines(
       `${escaped} escapes its braces, so it is read as a Jinja template. Without escapes it would be taken as written.`,
     );
   return { ...topology, seed, alternatives: topology.alternatives?.map(marked), variables };
-}
-
-export function asTemplate({ components, team, demonstrations }: Candidate): Candidate {
-  return makeCandidate(components, team, demonstrations);
-}
-
-/** The topology as release 0.1.0 had it, so that a job from then asks for and refuses the same proposals. */
-export function asTemplates(topology: Topology): Topology {
-  const describe: Topology["describe"] = (name, text) => {
-    const own = topology.describe ?? (isToolText(name) ? literalComponent : jinjaComponent);
-    return { ...own(name, text), ...(!isToolText(name) && { syntax: "jinja" }) };
-  };
-  return {
-    ...topology,
-    seed: asTemplate(topology.seed),
-    alternatives: topology.alternatives?.map(asTemplate),
-    describe,
-  };
 }

@@ -1,6 +1,5 @@
 import { hash } from "../core/hash.js";
 import type { Notice } from "../core/progress.js";
-import type { Setup } from "../protocol/setup.js";
 import { type OpenSetup, openSetup } from "./setup.js";
 import type { SetupSpec } from "./spec.js";
 
@@ -13,7 +12,7 @@ export class SetupPool {
   constructor(private readonly notice: Notice) {}
 
   /** Users with another `session` get another setup, because its files may have changed in between. */
-  async use<T>(spec: SetupSpec, work: (setup: Setup) => Promise<T>, session = ""): Promise<T> {
+  async use<T>(spec: SetupSpec, work: (setup: OpenSetup) => Promise<T>, session = ""): Promise<T> {
     const key = hash(spec.dataset, spec.topology, spec.models, spec.limits, spec.sandbox, session);
     const entry = this.#setups.get(key) ?? { opening: openSetup(spec, this.notice), users: 0 };
     this.#setups.delete(key);
@@ -24,7 +23,7 @@ export class SetupPool {
         if (this.#setups.get(key) === entry) this.#setups.delete(key);
         throw error;
       });
-      return await work(setup);
+      return await work({ ...setup, spec });
     } finally {
       entry.users--;
       await this.close(IDLE_SETUPS);

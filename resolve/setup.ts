@@ -2,13 +2,14 @@ import { InputError } from "../core/errors.js";
 import type { Notice } from "../core/progress.js";
 import type { Task } from "../core/task.js";
 import type { Setup } from "../protocol/setup.js";
+import { namesOf } from "./cell.js";
 import { SIM, speakingTo } from "./models.js";
 import { openModels } from "./open-models.js";
 import type { SetupSpec } from "./spec.js";
 import { openTask } from "./task.js";
 import { openTopology } from "./topology.js";
 
-export type OpenSetup = Setup & { close(): Promise<void> };
+export type OpenSetup = Setup & { spec: SetupSpec; close(): Promise<void> };
 
 /** Opens the task, team and models. No model is called. A `shared` task is used as it is, and is not closed. */
 export async function openSetup(spec: SetupSpec, notice: Notice, shared?: Task): Promise<OpenSetup> {
@@ -34,15 +35,22 @@ export async function openSetup(spec: SetupSpec, notice: Notice, shared?: Task):
     }
     const [rows, limits] = [new Map(task.rows.map((row) => [row.id, row])), { steps, tokens }];
     const simulated = model.name === SIM || reflection.name === SIM;
-    const reminders = task.tools.length > 0 || task.rowTools;
-    return { task, rows, topology, models, limits, maxRolloutCost, reminders, simulated, close };
+    const names = namesOf(spec, task, topology);
+    const unversioned = [spec.dataset, spec.topology].find(
+      ({ definition }) => definition && !definition.version,
+    )?.given;
+    return { spec, task, rows, topology, models, names, limits, maxRolloutCost, unversioned, simulated, close };
   } catch (error) {
     await close();
     throw error;
   }
 }
 
-export async function withSetup<T>(spec: SetupSpec, notice: Notice, work: (setup: Setup) => Promise<T>): Promise<T> {
+export async function withSetup<T>(
+  spec: SetupSpec,
+  notice: Notice,
+  work: (setup: OpenSetup) => Promise<T>,
+): Promise<T> {
   const setup = await openSetup(spec, notice);
   try {
     return await work(setup);

@@ -13,7 +13,7 @@ import type { Grid } from "./grid.js";
 import type { ModelSpecs } from "./models.js";
 import { modelSpecs } from "./models.js";
 import type { JobOptions } from "./options.js";
-import { ExecutionOptions, SetupOptions } from "./options.js";
+import { DEFAULT_MARGIN, ExecutionOptions, SetupOptions } from "./options.js";
 
 /** What every rollout depends on. Nothing in it has been opened. */
 export interface SetupSpec {
@@ -63,12 +63,13 @@ export function jobSpec(grid: Grid, options: JobOptions, notice: Notice): JobSpe
 
 /** A search for cost is filed as another method, so that its results are never pooled with those for score. */
 function withObjective(method: Choice<"method">, { objective, margin }: JobOptions): Choice<"method"> {
-  if (!objective || objective === (method.settings.objective ?? "score")) return method;
-  const { objective: _objective, margin: _margin, ...rest } = method.settings;
+  const { objective: usual = "score", margin: own = DEFAULT_MARGIN, ...rest } = method.settings;
+  const aim = objective ?? usual;
+  if (aim === usual && (aim !== "cost" || (margin ?? own) === own)) return method;
   return {
     ...method,
-    name: `${method.name}-${objective}`,
-    settings: objective === "cost" ? { ...rest, objective, margin } : rest,
+    name: aim === usual ? method.name : `${method.name}-${aim}`,
+    settings: aim === "cost" ? { ...rest, objective: aim, margin: margin ?? own } : rest,
   };
 }
 

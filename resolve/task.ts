@@ -53,7 +53,7 @@ function taskFrom(definition: TaskDefinition, code: string): Task<TaskRow> {
     tools,
     judged,
     identity: { code },
-    scorerMayChange: true,
+    ownScorer: code,
     limits: { steps: 25, tokens: 500_000, ...definition.limits },
     view: (row) => row.input,
     gold: (row) => row.expected ?? "",

@@ -62,3 +62,12 @@ describe("help", async () => {
     expect(flags.filter((flag) => !known.includes(flag))).toEqual([]);
   });
 });
+
+test("help shows at most 35 flags, and a task's own when it is named", async () => {
+  const folder = folderWith({ "grid.yaml": "datasets: { mine: { base: hotpotqa } }" });
+  const help = async (more: string) => (await promptgrid(folder, `optimize ${more}--help`)).stdout;
+  const [general, swe, mine] = [await help(""), await help("--dataset swe "), await help("--dataset mine ")];
+  expect(general.match(/^ {2}-/gm).length).toBeLessThanOrEqual(35);
+  const shown = (text: string) => ["--repo-cache", "--wikipedia"].filter((flag) => text.includes(flag));
+  expect([general, swe, mine].map(shown)).toEqual([[], ["--repo-cache"], ["--wikipedia"]]);
+});

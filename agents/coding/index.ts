@@ -101,7 +101,7 @@ export function runCodingAgent(
   const { id: model, api } = stage.model ?? { id: "promptgrid", api: Api.parse(Object.keys(preset.apis)[0]) };
   return withInside(stage, { ...choice, mounts: installation.mounts }, async (inside) => {
     const { episode, workspace, socket, origin } = inside;
-    const relay = new Relay(stage, "position");
+    const relay = new Relay(stage);
     const rule = episode.workspace ? readAsset("agents/prompts/checkout.md") : (episode.contract ?? stage.contract);
     const stdin = `${movedTo(episode, workspace.shell.path(workspace.root)).message}\n\n${rule}`.trim();
     const terms = { name: preset.program, timeoutSeconds: settings.timeout_seconds, isStock: true, tools: [] };

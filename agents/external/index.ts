@@ -1,5 +1,4 @@
-import { readFileSync, statSync } from "node:fs";
-import { basename, resolve } from "node:path";
+import { basename, isAbsolute, resolve } from "node:path";
 import { type Candidate, makeCandidate, pathOf, roleOf } from "../../core/candidate.js";
 import { type ComponentDescriptor, literalComponent } from "../../core/component.js";
 import { InputError } from "../../core/errors.js";
@@ -13,6 +12,7 @@ import { readText } from "../../system/input.js";
 import { describeFile, fileComponents } from "./files.js";
 import { runInside, runOnHost } from "./run.js";
 import type { ExternalSettings } from "./settings.js";
+import { AgentSources } from "./sources.js";
 
 const PLACE = { target: "/.promptgrid/agent", mode: "read" } as const;
 
@@ -33,20 +33,25 @@ export async function externalAgent(
   const paths = Object.keys(files);
   if (paths.length && workspace !== "inside" && !hasCheckout(task))
     throw new InputError(`${name} has files, and ${task.name} has no workspace to put them in. Set workspace: inside.`);
-  const code = command.map((word, index) => sourceOf(resolve(dir, word), index) ?? basename(word));
-  const identity = { code: hash(code), workspace, timeout_seconds };
-  const agent = { settings, dir, paths, seeds: "position" } as const;
+  const agent = { settings, dir, paths };
   const topology: Topology = {
     seed: ownBaseline(name, { ...texts, ...fileComponents(files, dir, context.notice) }),
-    identity: { ...identity, seeds: agent.seeds },
+    identity: {
+      command: command.map((word) => (isAbsolute(word) ? basename(word) : word)),
+      workspace,
+      timeout_seconds,
+    },
     describe: (component, text) => (pathOf(component) ? describeFile : withPlaceholders)(component, text),
     run: (stage) => runOnHost(stage, agent),
   };
-  if (workspace !== "inside")
+  if (workspace !== "inside") {
+    const sources = new AgentSources(name, settings, dir);
     return {
       ...topology,
-      former: { ...topology, identity, run: (stage) => runOnHost(stage, { ...agent, seeds: "content" }) },
+      identity: { ...topology.identity, files: sources.hashes },
+      run: (stage) => runOnHost(stage, agent).finally(() => sources.requireUnchanged()),
     };
+  }
 
   await chooseSandbox(context);
   const {
@@ -73,17 +78,6 @@ export function ownBaseline(name: string, components: Candidate["components"]): 
   }));
   const wiring = { size: roles.length, roles, edges: [], players: [], settings: {} };
   return makeCandidate(components, { name, topology: "custom", communication: "freeform", ...wiring });
-}
-
-/** The text of a script in the command, so that editing it is a new identity. An interpreter's is left out. */
-function sourceOf(path: string, position: number): string | undefined {
-  try {
-    if (statSync(path).size > 2 ** 20) return undefined;
-    const source = readFileSync(path, "utf8");
-    return position > 0 || source.startsWith("#!") ? source : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 /** The agent's template language is unknown. If the baseline has braces, a proposal must have just the same ones. */

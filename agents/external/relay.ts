@@ -28,9 +28,6 @@ export const AgentRequest = z.object({
   stream: z.boolean().nullish(),
 });
 
-/** What a request's seed depends on. Release 0.1.0 took its content, which differs between the two sides of a pair. */
-export type Seeds = "position" | "content";
-
 /** Passes an outside agent's requests to the model, under the job's seeds and limits, and keeps the transcript. */
 export class Relay {
   readonly transcript: Entry[] = [];
@@ -43,10 +40,7 @@ export class Relay {
   #requests = 0;
   #tokens = 0;
 
-  constructor(
-    private readonly stage: Stage,
-    private readonly seeds: Seeds,
-  ) {}
+  constructor(private readonly stage: Stage) {}
 
   /** The limit that the agent has met, if any. Each role has an agent's allowance. */
   get limit(): string | undefined {
@@ -72,7 +66,8 @@ export class Relay {
     const content = hash(messages.map(essence));
     const repeat = this.#repeats.get(content) ?? 0;
     this.#repeats.set(content, repeat + 1);
-    const place = this.seeds === "content" ? content : messages.length;
+    // Its place is its length, since its content differs between the two sides of a pair.
+    const place = messages.length;
     const fields = own
       ? {
           sampling: { max_tokens: limitIn(own.body) },

@@ -12,7 +12,7 @@ import type { Gateway } from "./gateway.js";
 import { type SandboxChoice, withInside } from "./inside.js";
 import { withFiles } from "./placing.js";
 import { runAgent } from "./program.js";
-import { Relay, type Seeds } from "./relay.js";
+import { Relay } from "./relay.js";
 import type { ExternalSettings } from "./settings.js";
 import { type Ending, supervise } from "./supervise.js";
 
@@ -21,19 +21,18 @@ export interface OwnAgent {
   dir: string;
   /** Of its files in the workspace. */
   paths: string[];
-  seeds: Seeds;
 }
 
-export async function runOnHost(stage: Stage, { settings, dir, paths, seeds }: OwnAgent): Promise<TeamResult> {
+export async function runOnHost(stage: Stage, { settings, dir, paths }: OwnAgent): Promise<TeamResult> {
   const episode = await stage.open({ relayed: true });
   const { workspace, tools } = episode;
-  const relay = new Relay(stage, seeds);
+  const relay = new Relay(stage);
   let folder = "";
   const runAt = (path: string | null): Promise<Ending> => {
     const isCopy = workspace && path !== workspace.root;
     if (isCopy && path) folder = path;
-    // Release 0.1.0 named the sandbox's path, and its unfinished work must go on asking the same.
-    const told = isCopy && seeds === "position" ? movedTo(episode, folder) : episode;
+
+    const told = isCopy ? movedTo(episode, folder) : episode;
     return supervise({ ...termsOf(settings), relay, tools, workspace }, (gateway, stop) => {
       const given = briefing(stage, told, settings, { ...gateway, workspace: path });
       return runAgent(settings, { ...given, cwd: dir, stop });
@@ -54,11 +53,11 @@ export async function runOnHost(stage: Stage, { settings, dir, paths, seeds }: O
 
 export function runInside(
   stage: Stage,
-  { settings, paths, seeds }: OwnAgent,
+  { settings, paths }: OwnAgent,
   { command, ...sandbox }: Mounted & SandboxChoice,
 ): Promise<TeamResult> {
   return withInside(stage, sandbox, async ({ episode, workspace, socket, origin, run }) => {
-    const relay = new Relay(stage, seeds);
+    const relay = new Relay(stage);
     const path = workspace.shell.path(workspace.root);
     // A checkout's tools would wait for the shell that the agent itself is running in.
     const told = { ...movedTo(episode, path), tools: episode.workspace ? [] : episode.tools };

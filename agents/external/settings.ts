@@ -29,7 +29,14 @@ export const ExternalSettings = z
       .describe(
         "folder: a copy of the workspace on this machine. sandbox: commands are sent to the task's sandbox. inside: the program itself runs there",
       ),
-    include: z.array(z.string()).default([]).describe("With inside, further files and folders that the program needs"),
+    include: z
+      .array(z.string())
+      .default([])
+      .describe("Files and folders that the program needs, and that its command or code does not name"),
+    ignore: z
+      .array(z.string().min(1))
+      .default([])
+      .describe("Patterns of files that cannot change what it does, such as those that it writes"),
     pass_env: z.array(z.string()).default([]).describe("Further environment variables that the program may see"),
     timeout_seconds: z.number().positive().default(3600),
   })

@@ -36,6 +36,7 @@ export function loadMiniConfig(path: string, task: Task, { notice }: Pick<TaskCo
   return {
     seed: makeCandidate(components, soloTeam(parse(path).name, ROLE, task.description)),
     identity,
+    stopsAtCost: config.agent.cost_limit > 0,
     describe,
     async run(stage) {
       const { workspace, ...episode } = await stage.open({ relayed: false });

@@ -30,6 +30,7 @@ export async function loadAgentConfig(
   return {
     seed: makeCandidate(components, soloTeam(parse(path).name, config.role, task.description)),
     identity,
+    stopsAtCost: config.limits.dollars > 0,
     describe: (component, baselineText) => describeText(config, component, baselineText),
     close: () => installer.close(),
     async run(stage) {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { InputError } from "../../core/errors.js";
 import { writeJson, writeWhole } from "../../system/files.js";
-import { readStored } from "../../system/job-folder.js";
+import { readStored } from "../../system/work-folder.js";
 import { dataScript, PAGE_MARK } from "./html.js";
 
 const ChartList = z.object({

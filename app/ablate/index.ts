@@ -3,23 +3,27 @@ import { z } from "zod";
 import { pairedGain } from "../../analysis/statistics.js";
 import type { AblationFile, Contrast } from "../../core/ablation.js";
 import type { Candidate } from "../../core/candidate.js";
-import { addUsage, NO_USAGE, tokensOf } from "../../core/chat.js";
+import { tokensOf } from "../../core/chat.js";
 import { CheckFailed, InputError } from "../../core/errors.js";
 import type { JobFile, SelectionFile } from "../../core/job.js";
-import { mean, settleAll } from "../../core/lists.js";
+import { at, mean } from "../../core/lists.js";
 import { smallestGain } from "../../core/power.js";
 import { noticesTo } from "../../core/progress.js";
-import { type Rollout, scoresOf } from "../../core/rollout.js";
+import { type Rollout, scoresOf, usageOfAll } from "../../core/rollout.js";
 import { validate } from "../../core/validate.js";
-import { requireSameScores } from "../../protocol/stored-scores.js";
+import { isFinishedEarlier } from "../../protocol/basis.js";
+import { Inheritance } from "../../protocol/inheritance.js";
+import { evaluatePairs, Runner } from "../../protocol/runner.js";
+import type { WorkSpec } from "../../protocol/work-kinds.js";
 import { loadGrid } from "../../resolve/grid.js";
 import { ExecutionOptions, type Hooks } from "../../resolve/options.js";
 import { executionSpec } from "../../resolve/spec.js";
 import { writeJson } from "../../system/files.js";
-import { ablationPath, JobFolder } from "../../system/job-folder.js";
+import { ablationPath, readAblation, WorkFolder } from "../../system/work-folder.js";
 import { readSelectedJob } from "../candidate-source.js";
-import { withRunner } from "../execution.js";
-import { type Plan, planRollouts } from "../plan.js";
+import { withWork } from "../execution.js";
+import type { Plan } from "../plan.js";
+import { planEvaluations } from "../plan.js";
 import { StoredSetupOptions, withStoredSetup } from "../stored-setup.js";
 import { type Variant, variantsOf } from "./variants.js";
 
@@ -34,9 +38,6 @@ export type AblateOptions = z.input<typeof Options> & Hooks;
 export type AblateResult =
   { status: "completed"; path: string; ablation: AblationFile } | { status: "planned"; plan: Plan };
 
-/** Per candidate, its rollout on each validation row. */
-type Results = Map<string, Map<string, Rollout>>;
-
 /** Puts each change of a job's incumbent back in turn, and measures the loss on validation rows. */
 export async function ablate({ onProgress, signal, ...given }: AblateOptions): Promise<AblateResult> {
   const { job: dir, ...options } = validate(Options, given, "ablate");
@@ -46,49 +47,47 @@ export async function ablate({ onProgress, signal, ...given }: AblateOptions): P
   }
   const [grid, notice] = [loadGrid(options.grid), noticesTo(onProgress)];
   const execution = executionSpec(grid, options);
-  return withStoredSetup({ dir, job, grid, asked: options }, notice, async (spec, setup) => {
-    const folder = new JobFolder(dir);
-    if (!execution.trustScores) await requireSameScores(setup, folder, job.cell.seed);
-    const results = validationOf(folder);
-    const variants = variantsOf(selection.incumbent, setup.topology, folder);
-    const unrun = new Map(
-      variants.flatMap(({ candidate }) => (results.has(candidate.id) ? [] : [[candidate.id, candidate]])),
-    );
-    const validated = rowsRunByBoth(job, selection, results);
+  return withStoredSetup({ dir, job, grid, asked: options }, notice, async (setup) => {
+    const variants = variantsOf(selection.incumbent, setup.topology, new WorkFolder(dir));
+    const all = [job.seed, selection.incumbent, ...variants.map(({ candidate }) => candidate)];
+    const candidates = [...new Map(all.map((one) => [one.id, one])).values()];
+    const evaluating = { phase: "validate", rows: validatedRows(dir, job), seed: job.cell.seed } as const;
     // Its own journal keeps this spending apart from the job's.
-    const work = { spec, execution, setup, dir: join(dir, "ablation") };
-    if (options.dryRun) {
-      const count = validated.filter((row) => !options.exclude?.includes(row)).length;
-      return { status: "planned", plan: planRollouts(work, { validate: unrun.size * count }, count) };
-    }
-    return withRunner(work, { onProgress, signal }, async (runner) => {
-      const rows = validated.filter((row) => !runner.excluded.has(row));
+    const spec: WorkSpec = { kind: "ablation", dir: join(dir, "ablation"), identity: {} };
+    const path = ablationPath(dir);
+    if (options.dryRun)
+      return {
+        status: "planned",
+        plan: planEvaluations({ setup, candidates, dir: spec.dir, jobs: [dir] }, evaluating, execution),
+      };
+    const stored = (await isFinishedEarlier(spec, setup, notice)) && readAblation(dir);
+    if (stored) return { status: "completed", path, ablation: stored };
+
+    return withWork(spec, execution, { onProgress, signal }, async (work) => {
+      const runner = await Runner.open(work, setup, { inherited: new Inheritance([dir]) });
+      const rows = evaluating.rows.filter((row) => !runner.excluded.has(row));
       if (!rows.length) throw new InputError(`No validation row of ${dir} is left to ablate on.`);
-      runner.beginPhase("validate", unrun.size * rows.length);
-      const ran = await settleAll(
-        [...unrun.values()].map((each) => runner.evaluate("validate", each, rows, job.cell.seed)),
+      const ran = await evaluatePairs(
+        candidates.map((candidate) => ({ runner, candidate })),
+        { ...evaluating, rows },
       );
-      for (const rollout of ran.flat()) keep(results, rollout);
-      const ablation = { ...measure(job, selection, variants, rows, results), usage: runner.journal.usage.total };
-      writeJson(ablationPath(dir), ablation);
-      return { status: "completed", path: ablationPath(dir), ablation };
+      const results = new Map(candidates.map(({ id }, index) => [id, at(ran, index)]));
+      const ablation = { ...measure(job, selection, variants, rows, results), usage: work.paid };
+      await work.flush();
+      writeJson(path, ablation);
+      return { status: "completed", path, ablation };
     });
   });
 }
 
-function validationOf(folder: JobFolder): Results {
-  const results: Results = new Map();
-  for (const entry of folder.entries())
-    if (entry.type === "rollout" && entry.phase === "validate") keep(results, entry);
-  return results;
-}
-
-function keep(results: Results, rollout: Rollout): void {
-  results.set(rollout.candidate, (results.get(rollout.candidate) ?? new Map()).set(rollout.row, rollout));
-}
-
-function rowsRunByBoth({ splits }: JobFile, { seed, incumbent }: SelectionFile, results: Results): string[] {
-  return splits.validation.filter((row) => [seed, incumbent].every(({ id }) => results.get(id)?.has(row)));
+/** Those that the job did not leave out. */
+function validatedRows(dir: string, { splits }: JobFile): string[] {
+  const entries = [...new WorkFolder(dir).entries({ spends: false })];
+  const ran = new Set(
+    entries.flatMap((entry) => (entry.type === "rollout" && entry.phase === "validate" ? entry.row : [])),
+  );
+  for (const entry of entries) if (entry.type === "exclusion") ran.delete(entry.row);
+  return splits.validation.filter((row) => ran.has(row));
 }
 
 function measure(
@@ -96,12 +95,12 @@ function measure(
   { seed, incumbent, deployed }: SelectionFile,
   variants: readonly Variant[],
   rows: string[],
-  results: Results,
+  results: ReadonlyMap<string, Rollout[]>,
 ): Omit<AblationFile, "usage"> {
   const summary = ({ id }: Candidate): Pick<Contrast, "candidate" | "scores" | "mean" | "tokens_per_rollout"> => {
-    const rollouts = rows.flatMap((row) => results.get(id)?.get(row) ?? []);
+    const rollouts = results.get(id) ?? [];
     const scores = scoresOf(rollouts);
-    const tokens = tokensOf(rollouts.map(({ usage }) => usage).reduce(addUsage, NO_USAGE));
+    const tokens = tokensOf(usageOfAll(rollouts));
     return {
       candidate: id,
       scores,

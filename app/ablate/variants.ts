@@ -2,7 +2,7 @@ import type { AblationPart } from "../../core/ablation.js";
 import { type Candidate, changedComponents, isToolText, kindOf, makeCandidate, textOf } from "../../core/candidate.js";
 import { unique } from "../../core/lists.js";
 import type { Topology } from "../../core/topology.js";
-import type { JobFolder } from "../../system/job-folder.js";
+import type { WorkFolder } from "../../system/work-folder.js";
 
 /** The studied candidate with one change put back. */
 export interface Variant extends Pick<AblationPart, "kind" | "name"> {
@@ -10,7 +10,7 @@ export interface Variant extends Pick<AblationPart, "kind" | "name"> {
 }
 
 /** One variant per change. A text is put back to its own team's baseline. */
-export function variantsOf(studied: Candidate, topology: Topology, folder: JobFolder): Variant[] {
+export function variantsOf(studied: Candidate, topology: Topology, folder: WorkFolder): Variant[] {
   const { components, team, demonstrations } = studied;
   const seed = topology.alternatives?.find((other) => other.team.name === team.name) ?? topology.seed;
   const literal = [...(seed.literal ?? []), ...(studied.literal ?? [])];
@@ -36,7 +36,7 @@ export function variantsOf(studied: Candidate, topology: Topology, folder: JobFo
 }
 
 /** The baseline's team, with its role texts as they were when the search left it, and the studied tool texts. */
-function inFirstTeam(studied: Candidate, seed: Candidate, folder: JobFolder): Candidate {
+function inFirstTeam(studied: Candidate, seed: Candidate, folder: WorkFolder): Candidate {
   const parents = new Map<string, string | undefined>();
   for (const entry of folder.entries()) {
     if (entry.type === "proposal" && !parents.has(entry.candidate)) parents.set(entry.candidate, entry.parents[0]);

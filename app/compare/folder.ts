@@ -1,15 +1,13 @@
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { InputError } from "../../core/errors.js";
 import { fileName } from "../../core/file-name.js";
 import { hash } from "../../core/hash.js";
 import type { Notice } from "../../core/progress.js";
-import { differences, requireSameIdentity } from "../../protocol/identity.js";
 import { rowOf, setupIdentity } from "../../protocol/setup.js";
-import { namesOf } from "../../resolve/cell.js";
+import type { WorkSpec } from "../../protocol/work-kinds.js";
 import { writeJson } from "../../system/files.js";
-import { readStored } from "../../system/job-folder.js";
+import { readStored } from "../../system/work-folder.js";
 import { chooseRows } from "../run/rows.js";
 import type { Side } from "./sides.js";
 
@@ -27,41 +25,27 @@ const CompareFile = z.object({
   order: z.array(z.string()),
 });
 
-export const SIDE_FOLDERS = ["a", "b"] as const;
-
-export function sideIdentity({ spec, setup, candidate }: Side): object {
-  // Two models can be served under one ID.
-  return { ...setupIdentity(setup), model_name: namesOf(spec, setup).model, candidate: candidate.id };
+export function sideIdentity({ setup, candidate }: Side): object {
+  return { ...setupIdentity(setup), candidate: candidate.id };
 }
 
 function identityOf({ sides: [a, b], seed, split }: Question): object {
   return { a: sideIdentity(a), b: sideIdentity(b), seed, split };
 }
 
-export function defaultFolder(question: Question): string {
-  const [{ spec, setup }] = question.sides;
-  return join("runs", "compare", fileName(namesOf(spec, setup).dataset), hash(identityOf(question)).slice(0, 12));
+export function workOf(question: Question & { dir: string }): WorkSpec {
+  return { kind: "comparison", dir: question.dir, identity: identityOf(question) };
 }
 
-/** The question under the metrics of an earlier release, if it was begun under those. */
-export function asAsked(question: Question, dir: string | undefined, notice: Notice): Question {
-  const [a, b] = question.sides;
-  const task = a.setup.task.former?.();
-  if (!task) return question;
-  const under = (side: Side): Side => ({ ...side, setup: { ...side.setup, task } });
-  const former: Question = { ...question, sides: [under(a), under(b)] };
-  const stored = readStored(join(dir ?? defaultFolder(former), "compare.json"), CompareFile);
-  if (!stored || differences(stored.identity, identityOf(former))) return question;
-  for (const text of task.warnings ?? []) notice(text);
-  return former;
+export function defaultFolder(question: Question): string {
+  const [{ setup }] = question.sides;
+  return join("runs", "compare", fileName(setup.names.dataset), hash(identityOf(question)).slice(0, 12));
 }
 
 /** The rows in the order in which they are to run. It reads the folder, and writes nothing. */
 export function orderOfRows(dir: string, question: Question, notice: Notice): string[] {
-  const other = ["job.json", "run.json", "grade.json"].find((name) => existsSync(join(dir, name)));
-  if (other) throw new InputError(`${dir} holds other work (${other}). Choose another --out-dir.`);
   const stored = readStored(join(dir, "compare.json"), CompareFile);
-  if (stored) requireSameIdentity(dir, stored.identity, identityOf(question));
+
   const unseen = new Set(unseenRows(question, notice));
   const earlier = stored?.order.filter((row) => unseen.delete(row)) ?? [];
   const places = new Map([...unseen].map((row) => [row, hash(question.seed, "compare", row)]));

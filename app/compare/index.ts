@@ -8,16 +8,18 @@ import { validate } from "../../core/validate.js";
 import type { TopologyDefinition } from "../../resolve/define.js";
 import { loadGrid } from "../../resolve/grid.js";
 import { ConfirmOptions, ExecutionOptions, type Hooks, nameOr, SetupOptions } from "../../resolve/options.js";
+import type { OpenSetup } from "../../resolve/setup.js";
 import { withSetup } from "../../resolve/setup.js";
 import { executionSpec, setupSpec } from "../../resolve/spec.js";
-import { confirmationDir } from "../../system/job-folder.js";
+import { confirmationDir } from "../../system/work-folder.js";
 import { loadCandidate, readSelectedJob } from "../candidate-source.js";
-import { withShared } from "../execution.js";
+import { withExecution } from "../execution.js";
 import { StoredSetupOptions, withStoredSetup } from "../stored-setup.js";
-import { asAsked, defaultFolder, type Question } from "./folder.js";
+import { marginOf } from "./confirm.js";
+import { defaultFolder, type Question } from "./folder.js";
 import { runComparison } from "./looks.js";
 import { type ComparisonPlan, planComparison } from "./plan.js";
-import { type Opening, openSide, type Place, placeOfB, sidesOfJob } from "./sides.js";
+import { type Opening, openSide, setupsOfSides, sidesOfJob } from "./sides.js";
 
 const Options = z.strictObject({
   ...StoredSetupOptions.shape,
@@ -49,13 +51,12 @@ export async function compare({ onProgress, signal, ...given }: CompareOptions):
   const execution = executionSpec(grid, options);
   const opening: Opening = { notice, opened: [] };
 
-  const finish = async (asked: Question, home?: string): Promise<CompareResult> => {
-    const question = asAsked(asked, options.outDir ?? home, notice);
+  const finish = async (question: Question, job?: JobFile, home?: string): Promise<CompareResult> => {
     const outDir = options.outDir ?? home ?? defaultFolder(question);
-    const comparing = { ...question, dir: outDir, margin, maxRows };
+    const comparing = { ...question, dir: outDir, margin: marginOf(margin, job), maxRows };
     if (execution.dryRun) return { status: "planned", outDir, plan: planComparison(comparing, execution, notice) };
-    const comparison = await withShared(execution, { onProgress, signal }, (shared) =>
-      runComparison(comparing, shared, onProgress),
+    const comparison = await withExecution(execution, { onProgress, signal }, (shared) =>
+      runComparison(comparing, shared),
     );
     const { stop_reason, rows, available_rows } = comparison;
     const next = allowedLooks(available_rows).find((look) => look > rows);
@@ -64,20 +65,23 @@ export async function compare({ onProgress, signal, ...given }: CompareOptions):
     return { status: "completed", outDir, comparison };
   };
 
-  const ofSides = async (placeA: Place, source: string): Promise<CompareResult> => {
-    const placeB = await placeOfB(placeA, { model, topology, taskEndpoints }, opening);
-    const sides = [await openSide(a, placeA, opening), await openSide(source, placeB, opening)] as const;
-    return finish({ sides: [...sides], seed: options.seed ?? 0, split });
+  const ofSides = async (setup: OpenSetup, source: string): Promise<CompareResult> => {
+    const [ofA, ofB] = await setupsOfSides(setup, { model, topology, taskEndpoints }, opening);
+    return finish({
+      sides: [await openSide(a, ofA, opening), await openSide(source, ofB, opening)],
+      seed: options.seed ?? 0,
+      split,
+    });
   };
-
-  const ofJob = async (placeA: Place, job: JobFile): Promise<CompareResult> => {
-    const placeB = await placeOfB(placeA, { model, topology, taskEndpoints }, opening);
-    const deployed = topology ? loadCandidate(a, placeB.setup.topology, notice) : readSelectedJob(a).selection.deployed;
+  const ofJob = async (setup: OpenSetup, job: JobFile): Promise<CompareResult> => {
+    const [ofA, ofB] = await setupsOfSides(setup, { model, topology, taskEndpoints }, opening);
+    const deployed = topology ? loadCandidate(a, ofB.topology, notice) : readSelectedJob(a).selection.deployed;
     const { seed = job.cell.seed } = options;
     // Only the job's own question is kept with the job.
-    const isOwn = placeB === placeA && !split && seed === job.cell.seed;
+    const isOwn = ofB === ofA && !split && seed === job.cell.seed;
     return finish(
-      { sides: sidesOfJob(a, job, deployed, placeA, placeB), seed, split },
+      { sides: sidesOfJob(a, job, deployed, ofA, ofB), seed, split },
+      job,
       isOwn ? confirmationDir(a) : undefined,
     );
   };
@@ -85,13 +89,11 @@ export async function compare({ onProgress, signal, ...given }: CompareOptions):
   try {
     if (b === undefined) {
       const { job } = readSelectedJob(a);
-      return await withStoredSetup({ dir: a, job, grid, asked: options }, notice, (spec, setup) =>
-        ofJob({ spec, setup }, job),
-      );
+      return await withStoredSetup({ dir: a, job, grid, asked: options }, notice, (setup) => ofJob(setup, job));
     }
     if (!options.dataset) throw new InputError("Two sides need a task to run on. Pass --dataset.");
     const spec = setupSpec(grid, validate(SetupOptions, options, "compare"), notice);
-    return await withSetup(spec, notice, (setup) => ofSides({ spec, setup }, b));
+    return await withSetup(spec, notice, (setup) => ofSides(setup, b));
   } finally {
     for (const setup of opening.opened) await setup.close();
   }

@@ -1,30 +1,29 @@
 // Runs a comparison's two sides, look by look.
 
-import { join } from "node:path";
-import { isSettled, lookUntilSettled, type Paired } from "../../analysis/sequential.js";
+import { allowedLooks, isSettled, lookUntilSettled, type Paired } from "../../analysis/sequential.js";
 import { interval } from "../../analysis/words.js";
-import { addUsage, NO_USAGE, tokensOf } from "../../core/chat.js";
+import { tokensOf } from "../../core/chat.js";
 import { classWarnings } from "../../core/classes.js";
-import type { ComparisonFile, Finding } from "../../core/comparison.js";
+import { ComparisonFile, type Finding } from "../../core/comparison.js";
 import { CheckFailed, InputError, reworded } from "../../core/errors.js";
 import { hash } from "../../core/hash.js";
-import { at, mean, settleAll, unique } from "../../core/lists.js";
+import { at, mean, unique } from "../../core/lists.js";
 import { signed } from "../../core/numbers.js";
 import { outcomeWarnings } from "../../core/outcomes.js";
-import { noticesTo, type OnProgress } from "../../core/progress.js";
-import { type Rollout, scoresOf } from "../../core/rollout.js";
-import { withFolderLock } from "../../protocol/folder-lock.js";
+import { noticesTo } from "../../core/progress.js";
+import { type Rollout, scoresOf, usageOfAll } from "../../core/rollout.js";
+import { isFinishedEarlier } from "../../protocol/basis.js";
 import { Inheritance } from "../../protocol/inheritance.js";
 import { preflight } from "../../protocol/preflight.js";
 import { checkRows, describeFailures } from "../../protocol/row-checks.js";
-import type { Runner } from "../../protocol/runner.js";
+import { evaluatePairs, Runner } from "../../protocol/runner.js";
 import { rowOf } from "../../protocol/setup.js";
-import { requireSameScores } from "../../protocol/stored-scores.js";
-import { namesOf } from "../../resolve/cell.js";
+import type { Execution } from "../../protocol/work.js";
+import { Work } from "../../protocol/work.js";
+import { SIDE_FOLDERS } from "../../protocol/work-kinds.js";
 import { writeJson } from "../../system/files.js";
-import { comparisonPath } from "../../system/job-folder.js";
-import { type Shared, withRunnerIn } from "../execution.js";
-import { orderOfRows, type Question, sealFolder, sideIdentity } from "./folder.js";
+import { comparisonPath, readStored } from "../../system/work-folder.js";
+import { orderOfRows, type Question, sealFolder, sideIdentity, workOf } from "./folder.js";
 import type { Side } from "./sides.js";
 
 export interface Comparing extends Question {
@@ -49,25 +48,29 @@ export function isSame({ sides: [a, b] }: Question): boolean {
   return hash(sideIdentity(a)) === hash(sideIdentity(b));
 }
 
+/** The jobs that may have paid for some of its rollouts. */
+export function jobsOf({ sides }: Question): string[] {
+  return unique(sides.flatMap(({ job }) => job ?? []));
+}
+
 /** Runs a comparison, or continues it, and stores the result. */
-export function runComparison(comparing: Comparing, shared: Shared, onProgress?: OnProgress): Promise<ComparisonFile> {
-  const { dir, sides } = comparing;
-  const notice = noticesTo(onProgress);
-  const progress = joined(onProgress);
-  const inherited = new Inheritance(unique(sides.flatMap(({ job }) => job ?? [])));
-  const withSide = <T>(index: 0 | 1, work: (runner: Runner) => Promise<T>): Promise<T> => {
-    const { spec, setup } = sides[index];
-    const execution = {
-      ...shared.executionFor(spec, setup),
-      inherited,
-      onProgress: progress[index],
-    };
-    return withRunnerIn(join(dir, index ? "b" : "a"), setup, execution, work);
-  };
-  return withFolderLock(dir, async () => {
+export async function runComparison(comparing: Comparing, execution: Execution): Promise<ComparisonFile> {
+  const { dir, sides, margin, maxRows } = comparing;
+  const [spec, notice] = [workOf(comparing), noticesTo(execution.onProgress)];
+  const stored =
+    (await isFinishedEarlier(spec, sides[0].setup, notice)) && readStored(comparisonPath(dir), ComparisonFile);
+  if (stored && stored.margin_pp === margin) {
+    const looks = allowedLooks(orderOfRows(dir, comparing, notice).length - stored.excluded_ids.length, maxRows);
+    if (stored.stop_reason === "settled" || stored.rows === looks.at(-1)) return stored;
+  }
+  return Work.open(spec, execution, async (work) => {
     const order = orderOfRows(dir, comparing, notice);
     sealFolder(dir, comparing, order);
-    const file = await withSide(0, (a) => withSide(1, (b) => new Looks(comparing, order, [a, b]).run()));
+    const inherited = new Inheritance(jobsOf(comparing));
+    const open = (index: 0 | 1): Promise<Runner> =>
+      Runner.open(work, sides[index].setup, { part: SIDE_FOLDERS[index], inherited });
+    const file = await new Looks(comparing, work, order, [await open(0), await open(1)]).run();
+    await work.flush();
     writeJson(comparisonPath(dir), file);
     return file;
   });
@@ -79,24 +82,24 @@ class Looks {
 
   constructor(
     private readonly comparing: Comparing,
+    private readonly work: Work,
     private readonly order: readonly string[],
     private readonly runners: [Runner, Runner],
   ) {}
 
   async run(): Promise<ComparisonFile> {
-    const { margin, maxRows, seed } = this.comparing;
+    const { margin, maxRows } = this.comparing;
     if (isSame(this.comparing)) return this.#fileOf(NO_DIFFERENCE);
-    for (const { setup, folder, execution } of this.runners)
-      if (!execution.trustScores) await requireSameScores(setup, folder, seed);
+
     const finding = await lookUntilSettled({
       rows: this.#included().length,
       maxRows,
       margin,
       pairs: (count) => this.#pairs(count),
       onLook: ({ rows, delta_pp, ci95_pp }) =>
-        this.runners[0].notice(`After ${rows} rows: ${signed(delta_pp)} points (${interval(ci95_pp)}).`),
+        this.work.notice(`After ${rows} rows: ${signed(delta_pp)} points (${interval(ci95_pp)}).`),
     });
-    await Promise.all(this.runners.map(({ journal }) => journal.flush()));
+
     return this.#fileOf(finding);
   }
 
@@ -110,14 +113,9 @@ class Looks {
     const { sides, seed } = this.comparing;
     const rows = await this.#usable(count);
     const fresh = rows.slice(this.#rollouts[0].length);
-    for (const runner of this.runners) runner.beginPhase("test", fresh.length);
-    // Row by row, so that both sides use an image while it is at hand, and a stopped run leaves whole pairs.
-    const ran = await settleAll(
-      fresh.flatMap((row) =>
-        this.runners.map((runner, index) => runner.evaluate("test", at(sides, index).candidate, [row], seed)),
-      ),
-    );
-    for (const [index, rollout] of ran.flat().entries()) at(this.#rollouts, index % 2).push(rollout);
+    const contenders = this.runners.map((runner, index) => ({ runner, candidate: at(sides, index).candidate }));
+    const ran = await evaluatePairs(contenders, { phase: "test", rows: fresh, seed });
+    this.#rollouts = [this.#rollouts[0].concat(at(ran, 0)), this.#rollouts[1].concat(at(ran, 1))];
     const result = ({ score, usage }: Rollout): Paired["a"] => ({ score, tokens: tokensOf(usage), cost: usage.cost });
     return this.#rollouts[0].map((a, row) => ({ a: result(a), b: result(at(this.#rollouts[1], row)) }));
   }
@@ -125,16 +123,16 @@ class Looks {
   /** The first `count` rows that can be scored. No side has run on one that cannot, so leaving it out favours neither. */
   async #usable(count: number): Promise<string[]> {
     const [runner] = this.runners;
-    const { setup, folder, execution } = runner;
+    const [{ setup, folder, executor }, { notice, execution }] = [runner, this.work];
     const passed = folder.read("checks")?.rows ?? {};
     for (;;) {
       const rows = this.#included().slice(0, count);
       const unchecked = rows.filter((row) => !this.#checked.has(row));
-      if (!setup.task.check || execution.executor || !unchecked.length) return rows;
+      if (!setup.task.check || executor || !unchecked.length) return rows;
       const first = unchecked.filter((row) => !Object.hasOwn(passed, row)).map((row) => rowOf(setup, row));
       for (const row of unchecked) this.#checked.add(row);
       const failures = await checkRows(setup.task, first, {
-        notice: (text) => runner.notice(text),
+        notice,
         signal: execution.signal,
       });
       // So many failures, or one of another kind, are the machine's and not the rows'.
@@ -145,21 +143,19 @@ class Looks {
         const fix = "Put that right, or leave these rows out with --exclude. `promptgrid doctor` checks them all.";
         throw reworded(fault.error, [...describeFailures(failures), fix].join("\n"));
       }
-      for (const line of describeFailures(failures)) runner.notice(`Left out on both sides, ${line}`);
+      for (const line of describeFailures(failures)) notice(`Left out on both sides, ${line}`);
       for (const { id } of failures) for (const each of this.runners) each.exclude(id);
-      const quiet = { ...execution, onProgress: undefined };
-      const checks = await preflight(setup, folder, { early: [], late: unchecked }, quiet);
-      if (checks) folder.write("checks", checks);
+      await preflight(runner, { early: [], late: unchecked }, () => {});
     }
   }
 
   #fileOf(finding: Finding): ComparisonFile {
     const { sides, margin } = this.comparing;
     const available = this.#included().length;
-    const sideOf = ({ name, spec, setup, candidate }: Side, rollouts: Rollout[]): ComparisonFile["a"] => {
-      const { model, topology } = namesOf(spec, setup);
+    const sideOf = ({ name, setup, candidate }: Side, rollouts: Rollout[]): ComparisonFile["a"] => {
+      const { model, topology } = setup.names;
       const scores = scoresOf(rollouts);
-      const usage = rollouts.map((rollout) => rollout.usage).reduce(addUsage, NO_USAGE);
+      const usage = usageOfAll(rollouts);
       return {
         name,
         model,
@@ -178,32 +174,16 @@ class Looks {
       stop_reason: !finding.rows ? "same" : isSettled(finding, margin) ? "settled" : unsettled,
       available_rows: available,
       simulated: sides.some(({ setup }) => setup.simulated),
-      dataset: namesOf(sides[0].spec, sides[0].setup).dataset,
+      dataset: sides[0].setup.names.dataset,
       example_ids: this.#rollouts[0].map(({ row }) => row),
       excluded_ids: unique(this.runners.flatMap(({ excluded }) => [...excluded])).sort(),
       a: sideOf(sides[0], this.#rollouts[0]),
       b: sideOf(sides[1], this.#rollouts[1]),
-      paid: this.runners.map(({ journal }) => journal.usage.total).reduce(addUsage),
+      paid: this.work.paid,
       cautions: [
         ...classWarnings(this.#rollouts[1], "B", this.#rollouts[0]),
         ...this.#rollouts.flatMap((rollouts, index) => outcomeWarnings(rollouts, `rollouts of ${index ? "B" : "A"}`)),
       ],
     };
   }
-}
-
-/** A listener for each side, which tell `onProgress` of the two together. */
-function joined(onProgress: OnProgress | undefined): [OnProgress, OnProgress] {
-  const latest = new Map<number, Extract<Parameters<OnProgress>[0], { type: "progress" }>>();
-  const plus = (x: number | null, y: number | null): number | null => (x === null || y === null ? null : x + y);
-  const listener =
-    (side: number): OnProgress =>
-    (event) => {
-      if (event.type !== "progress") return onProgress?.(event);
-      const [a, b] = [latest.set(side, event).get(0), latest.get(1)];
-      if (!a || !b) return;
-      const counts = { done: a.done + b.done, total: a.total + b.total, replayed: a.replayed + b.replayed };
-      onProgress?.({ ...event, ...counts, tokens: plus(a.tokens, b.tokens), cost: plus(a.cost, b.cost) });
-    };
-  return [listener(0), listener(1)];
 }

@@ -3,10 +3,11 @@ import { allowedLooks, lookThatWouldTell } from "../../analysis/sequential.js";
 import { at } from "../../core/lists.js";
 import { TYPICAL_DISAGREEMENT } from "../../core/power.js";
 import type { Notice } from "../../core/progress.js";
+import { inspectFolder, SIDE_FOLDERS } from "../../protocol/work-kinds.js";
 import type { ExecutionSpec } from "../../resolve/spec.js";
-import { type Plan, planRollouts, sumOfPlans } from "../plan.js";
-import { orderOfRows, SIDE_FOLDERS } from "./folder.js";
-import { type Comparing, isSame } from "./looks.js";
+import { type Plan, planEvaluations, sumOfPlans } from "../plan.js";
+import { orderOfRows, workOf } from "./folder.js";
+import { type Comparing, isSame, jobsOf } from "./looks.js";
 
 /** The gap that the expected cost is for, as a share. */
 export const TYPICAL_GAP = 0.1;
@@ -18,14 +19,20 @@ export interface ComparisonPlan extends Plan {
 }
 
 export function planComparison(comparing: Comparing, execution: ExecutionSpec, notice: Notice): ComparisonPlan {
-  const { dir, sides, maxRows } = comparing;
-  const rows = orderOfRows(dir, comparing, notice).filter((row) => !execution.exclude?.includes(row)).length;
-  const most = isSame(comparing) ? 0 : at(allowedLooks(rows, maxRows), -1);
+  const { dir, sides, seed, maxRows } = comparing;
+  inspectFolder(workOf(comparing));
+  const rows = orderOfRows(dir, comparing, notice).filter((row) => !execution.exclude?.includes(row));
+  const jobs = jobsOf(comparing);
+  const most = isSame(comparing) ? 0 : at(allowedLooks(rows.length, maxRows), -1);
   const usual = lookThatWouldTell(TYPICAL_GAP, TYPICAL_DISAGREEMENT, 0, 0) ?? most;
   const planFor = (count: number): Plan =>
     sumOfPlans(
-      sides.map(({ spec, setup, job }, index) =>
-        planRollouts({ spec, execution, setup, dir: join(dir, at(SIDE_FOLDERS, index)) }, { test: count }, count, job),
+      sides.map(({ setup, candidate }, index) =>
+        planEvaluations(
+          { setup, candidates: [candidate], dir: join(dir, at(SIDE_FOLDERS, index)), jobs },
+          { phase: "test", rows: rows.slice(0, count), seed },
+          execution,
+        ),
       ),
     );
   return { ...planFor(most), expected: planFor(Math.min(most, usual)) };

@@ -4,30 +4,29 @@ import { type Candidate, makeCandidate } from "../../core/candidate.js";
 import { InputError } from "../../core/errors.js";
 import type { JobFile } from "../../core/job.js";
 import type { Notice } from "../../core/progress.js";
+import { LOCAL } from "../../models/local/weights.js";
 import { differences } from "../../protocol/identity.js";
-import { type Setup, setupIdentity } from "../../protocol/setup.js";
+import { byServer, setupIdentity } from "../../protocol/setup.js";
 import { loadGrid } from "../../resolve/grid.js";
+import { SIM } from "../../resolve/models.js";
 import type { SetupOptions } from "../../resolve/options.js";
 import { type OpenSetup, openSetup } from "../../resolve/setup.js";
-import { type SetupSpec, setupSpec } from "../../resolve/spec.js";
+import { setupSpec } from "../../resolve/spec.js";
 import { atRevision } from "../../system/git-revision.js";
-import { JobFolder, readStored } from "../../system/job-folder.js";
+import { readStored, WorkFolder } from "../../system/work-folder.js";
 import { loadCandidate } from "../candidate-source.js";
 import { EXPORT_FILE, ExportFile } from "../export/folder.js";
 
 /** One side of a comparison: some texts, on a model and a topology. */
 export interface Side {
   name: string;
-  spec: SetupSpec;
-  setup: Setup;
+  setup: OpenSetup;
   candidate: Candidate;
   /** The rows that the search which wrote its texts could see. */
   searched: readonly string[];
   /** The folder of a job that may have paid for some of its rollouts. */
   job?: string;
 }
-
-export type Place = Pick<Side, "spec" | "setup">;
 
 export interface Opening {
   notice: Notice;
@@ -36,21 +35,27 @@ export interface Opening {
 }
 
 /** A job's baseline, and what it deployed. */
-export function sidesOfJob(dir: string, { seed, splits }: JobFile, deployed: Candidate, a: Place, b = a): [Side, Side] {
+export function sidesOfJob(
+  dir: string,
+  { seed, splits }: JobFile,
+  deployed: Candidate,
+  a: OpenSetup,
+  b = a,
+): [Side, Side] {
   const common = { searched: [...splits.train, ...splits.validation], job: dir };
   return [
-    { ...a, ...common, name: "baseline", candidate: seed },
-    { ...b, ...common, name: "deployed", candidate: deployed },
+    { setup: a, ...common, name: "baseline", candidate: seed },
+    { setup: b, ...common, name: "deployed", candidate: deployed },
   ];
 }
 
-/** Side B's model and topology. The task and its judge stay A's, or the scores would not compare. */
-export async function placeOfB(
-  a: Place,
+/** Each side's model and topology. The task and its judge stay A's, or the scores would not compare. */
+export async function setupsOfSides(
+  a: OpenSetup,
   { model, topology, taskEndpoints }: Partial<Pick<SetupOptions, "model" | "topology" | "taskEndpoints">>,
   { notice, opened }: Opening,
-): Promise<Place> {
-  if (!model && !topology && !taskEndpoints) return a;
+): Promise<[OpenSetup, OpenSetup]> {
+  if (!model && !topology && !taskEndpoints) return [a, a];
   const { grid, asked, models } = a.spec;
   const isListed = model !== undefined && (grid.models[model]?.endpoints?.length ?? 0) > 0;
   const judgesItself = models.reflection === models.task;
@@ -67,18 +72,23 @@ export async function placeOfB(
         ? asked.taskEndpoints
         : models.reflection.settings.endpoints),
   };
-  const spec = setupSpec(grid, options, notice);
-  const setup = await openSetup(spec, notice, a.setup.task);
+  const setup = await openSetup(setupSpec(grid, options, notice), notice, a.task);
   opened.push(setup);
-  return { spec, setup: { ...setup, models: { ...setup.models, reflection: a.setup.models.reflection } } };
+  const b = { ...setup, models: { ...setup.models, reflection: a.models.reflection } };
+  if (!taskEndpoints || b.names.model !== a.names.model) return [a, b];
+  if (model === undefined && (models.task.name === SIM || models.task.settings.id.startsWith(LOCAL)))
+    throw new InputError(
+      `${a.names.model} runs inside promptgrid, so --task-endpoints-b cannot serve it. Add --model-b.`,
+    );
+  return [byServer(a), byServer(b)];
 }
 
-export async function openSide(source: string, place: Place, opening: Opening): Promise<Side> {
-  const { topology, task } = place.setup;
-  const side = { ...place, name: source, candidate: topology.seed, searched: [] };
+export async function openSide(source: string, setup: OpenSetup, opening: Opening): Promise<Side> {
+  const { topology, task } = setup;
+  const side = { setup, name: source, candidate: topology.seed, searched: [] };
   if (["seed", "baseline", "."].includes(source)) return side;
   if (source === "none") return { ...side, candidate: withoutFiles(topology.seed) };
-  if (source.startsWith("git:")) return { ...side, ...(await asItWas(source.slice("git:".length), place, opening)) };
+  if (source.startsWith("git:")) return { ...side, ...(await asItWas(source.slice("git:".length), setup, opening)) };
   if (!existsSync(source)) {
     throw new InputError(
       `There is no ${source}. A side is a prompt file, a job's or an exported folder, seed, none, . or git:REF.`,
@@ -96,7 +106,7 @@ export async function openSide(source: string, place: Place, opening: Opening): 
       opening.notice(`${source} does not say what its search saw, so the train and validation rows are left out.`);
     return { ...loaded, searched: searched_ids ?? [task.splits.train ?? [], task.splits.validation ?? []].flat() };
   }
-  const job = existsSync(join(source, "job.json")) ? new JobFolder(source).read("job") : undefined;
+  const job = existsSync(join(source, "job.json")) ? new WorkFolder(source).read("job") : undefined;
   if (!job) return loaded;
   const { method, seed } = job.cell;
   return {
@@ -118,9 +128,10 @@ function withoutFiles({ components, team, demonstrations, literal }: Candidate):
 /** The topology and its texts as they were at a commit, on today's rows, scorer and model. */
 async function asItWas(
   ref: string,
-  { spec, setup }: Place,
+  setup: OpenSetup,
   { notice, opened }: Opening,
 ): Promise<Pick<Side, "setup" | "candidate">> {
+  const { spec } = setup;
   const inCode = [spec.dataset, spec.topology].find(
     ({ definition, given, base = given }) => definition || /\.[cm]?[jt]s$/.test(base),
   );

@@ -3,13 +3,13 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import type { Story } from "../../analysis/story.js";
-import { InputError } from "../../core/errors.js";
 import { cellId } from "../../core/job.js";
 import { at } from "../../core/lists.js";
 import type { OnProgress } from "../../core/progress.js";
 import { noticesTo, withoutRepeats } from "../../core/progress.js";
 import { validate } from "../../core/validate.js";
-import { FolderBusy, isLocked } from "../../protocol/folder-lock.js";
+import { isLocked } from "../../protocol/folder-lock.js";
+import { OtherWork } from "../../protocol/work-kinds.js";
 import { jobDir } from "../../resolve/cell.js";
 import { cellsOf, loadGrid } from "../../resolve/grid.js";
 import { SIM } from "../../resolve/models.js";
@@ -61,8 +61,7 @@ async function rehearse(options: OptimizeOptions & { out: string }): Promise<voi
   try {
     await optimize(options);
   } catch (error) {
-    const stale = error instanceof InputError && !(error instanceof FolderBusy) && error.message.includes(out);
-    if (!stale || isLocked(out) || !isRehearsal(out)) throw error;
+    if (!(error instanceof OtherWork) || isLocked(out) || !isRehearsal(out)) throw error;
     rmSync(out, { recursive: true });
     await optimize(options);
   }

@@ -6,7 +6,7 @@ import { fileName } from "../../core/file-name.js";
 import { Cell, type JobFile, SelectionFile } from "../../core/job.js";
 import { writeJson, writeWhole } from "../../system/files.js";
 import { readText } from "../../system/input.js";
-import { readStored } from "../../system/job-folder.js";
+import { readStored } from "../../system/work-folder.js";
 
 import { filePath } from "./files.js";
 
@@ -20,7 +20,7 @@ export const ExportFile = z.object({
   fallback_reason: SelectionFile.shape.fallback_reason,
   /** The components that differ from the job's baseline. */
   changed: z.array(z.string()),
-  /** The rows that the search could see. Release 0.1.0 did not list them. */
+  /** The rows that the search could see.  */
   searched_ids: z.array(z.string()).optional(),
   candidate: Candidate,
 });

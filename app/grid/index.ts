@@ -10,7 +10,10 @@ import type { Notice, OnProgress, ProgressEvent } from "../../core/progress.js";
 import { noticesTo, withoutRepeats } from "../../core/progress.js";
 import { validate } from "../../core/validate.js";
 import { FolderBusy } from "../../protocol/folder-lock.js";
-import { readSealed, runJob } from "../../protocol/job.js";
+import { runJob, workOfJob } from "../../protocol/job.js";
+import type { Execution } from "../../protocol/work.js";
+import { countSpending } from "../../protocol/work.js";
+import { inspectFolder, OtherWork } from "../../protocol/work-kinds.js";
 import { type Grid, loadGrid } from "../../resolve/grid.js";
 import { type PreparedJob, prepareJob } from "../../resolve/job.js";
 import { SIM } from "../../resolve/models.js";
@@ -18,13 +21,12 @@ import type { Hooks } from "../../resolve/options.js";
 import { JobOptions } from "../../resolve/options.js";
 import { taskEndpointsSource } from "../../resolve/routes.js";
 import { SetupPool } from "../../resolve/setup-pool.js";
-import type { ExecutionSpec, JobSpec } from "../../resolve/spec.js";
+import type { ExecutionSpec } from "../../resolve/spec.js";
 import { executionSpec, jobSpec } from "../../resolve/spec.js";
-import { confirmationDir, JobFolder } from "../../system/job-folder.js";
+import { confirmationDir } from "../../system/work-folder.js";
 import { confirming, withConfirmation } from "../compare/confirm.js";
-import { SIDE_FOLDERS } from "../compare/folder.js";
 import { runComparison } from "../compare/looks.js";
-import { countSpending, type Shared, withShared } from "../execution.js";
+import { withExecution } from "../execution.js";
 import { type Plan, planJob, sumOfPlans } from "../plan.js";
 import { type GridJob, GridOptions, type GridSelection, type JobStatus, selectJobs, statusOf } from "./jobs.js";
 
@@ -51,7 +53,7 @@ export async function runGrid({ onProgress, signal, onJob, ...given }: RunGridOp
   try {
     if (options.dryRun) return { jobs, plan: await study.plan(jobs) };
     const evaluationCache = options.evaluationCache ?? join(options.out, ".evaluation-cache");
-    await withShared({ ...study.execution, evaluationCache }, { onProgress, signal }, (shared) =>
+    await withExecution({ ...study.execution, evaluationCache }, { onProgress, signal }, (shared) =>
       study.run(jobs, shared),
     );
     return { jobs };
@@ -75,31 +77,26 @@ class Study {
     this.execution = executionSpec(grid, options);
   }
 
-  async run(jobs: JobStatus[], shared: Shared): Promise<void> {
-    const { caps, executionFor } = shared;
+  async run(jobs: JobStatus[], shared: Execution): Promise<void> {
+    const { caps } = shared;
     if (caps.capped)
-      for (const { out } of jobs)
-        for (const dir of [out, ...SIDE_FOLDERS.map((side) => join(confirmationDir(out), side))])
-          countSpending(caps, dir);
+      for (const { out } of jobs) for (const dir of [out, confirmationDir(out)]) countSpending(caps, dir);
     await pLimit(this.options.jobs ?? this.execution.concurrency).map(bySetup(jobs), async (job) => {
       if (this.hooks.signal?.aborted || caps.closed) return;
-      await this.#open(job, async (prepared, spec) => {
-        this.#update(job, { state: "running" });
+      await this.#open(job, async (prepared) => {
+        const isDue = job.state !== "completed" || this.options.confirm;
+        if (isDue) this.#update(job, { state: "running" });
         const onProgress: OnProgress = (event) => {
           if (event.type === "progress") this.hooks.onJob?.(job, event);
           else this.hooks.onProgress?.({ type: "notice", text: `${job.cell_id}: ${event.text}` });
         };
-        const { result, selection } = await runJob(prepared, job.out, {
-          ...executionFor(spec, prepared.setup),
-          onProgress,
-        });
+        const execution = { ...shared, onProgress };
+        // A finished job is opened too, since its scorer or its prices may have changed.
+        const { result, selection } = await runJob(prepared, job.out, execution);
+        if (!isDue) return;
         for (const text of result?.cautions ?? []) onProgress({ type: "notice", text });
         if (this.options.confirm && selection) {
-          const found = await runComparison(
-            confirming(prepared, spec, selection.deployed, this.options),
-            shared,
-            onProgress,
-          );
+          const found = await runComparison(confirming(prepared, selection.deployed, this.options), execution);
           onProgress({
             type: "notice",
             text: `confirmation: ${found.verdict}. ${sumUpComparison(found, "The deployed candidate")}`,
@@ -115,40 +112,38 @@ class Study {
     const seedsRun = new Set<string>();
     for (const job of bySetup(jobs)) {
       if (this.hooks.signal?.aborted) throw new Paused("Stopped on request.");
-      await this.#open(job, async (prepared, spec) => {
+      await this.#open(job, async (prepared) => {
+        if (job.state === "completed" && !this.options.confirm) return void inspectFolder(workOfJob(prepared, job.out));
         const pairing = `${setupName(job.cell)} ${job.cell.seed}`;
         const { execution, options } = this;
         const plan = planJob(prepared, execution, { root: options.out, seedShared: seedsRun.has(pairing) });
-        plans.push(withConfirmation(plan, { job: prepared, spec, execution, options }, this.#sayOnce));
+        plans.push(withConfirmation(plan, { job: prepared, execution, options }, this.#sayOnce));
         seedsRun.add(pairing);
       });
     }
     return sumOfPlans(plans);
   }
 
-  /** Gives `work` an unfinished job. A finished one is only checked against the grid, where its task can be opened. */
-  async #open(job: JobStatus, work: (prepared: PreparedJob, spec: JobSpec) => Promise<void>): Promise<void> {
-    let finished = job.state === "completed";
-    if (finished && !existsSync(join(job.out, "job.json"))) return;
-    finished &&= !this.options.confirm;
+  /** A finished job stays so where its task cannot be opened. */
+  async #open(job: JobStatus, work: (prepared: PreparedJob) => Promise<void>): Promise<void> {
+    const isCompleted = job.state === "completed";
+    if (isCompleted && !existsSync(join(job.out, "job.json"))) return;
+    const isDue = !isCompleted || this.options.confirm;
     const { studies: _studies, index: _index, jobs: _jobs, ...common } = this.options;
     const options = JobOptions.parse({ ...common, ...job.cell, out: job.out });
     try {
       const spec = jobSpec(this.grid, options, this.#sayOnce);
       await this.setups.use(spec, async (setup) => {
         const prepared = await prepareJob(spec, setup);
-        if (finished) {
-          finished = false;
-          return void readSealed(prepared, new JobFolder(job.out));
-        }
-        for (const text of [describePower(prepared.file.splits.test.length), ...prepared.file.warnings]) {
-          this.#sayOnce(`${job.cell.dataset}: ${text}`);
-        }
-        await work(prepared, spec);
+        const { splits, warnings } = prepared.file;
+        if (isDue)
+          for (const text of [describePower(splits.test.length), ...warnings])
+            this.#sayOnce(`${job.cell.dataset}: ${text}`);
+        await work(prepared);
       });
     } catch (error) {
       const state = error instanceof FolderBusy ? "running" : error instanceof Paused ? "paused" : "failed";
-      if (!finished) this.#update(job, { state, reason: messageOf(error) });
+      if (isDue || error instanceof OtherWork) this.#update(job, { state, reason: messageOf(error) });
     }
   }
 

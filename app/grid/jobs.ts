@@ -13,7 +13,7 @@ import { isFile } from "../../resolve/choice.js";
 import { cellsOf, distinct, type Grid, loadGrid, plainTopology, SECTIONS } from "../../resolve/grid.js";
 import { SIM } from "../../resolve/models.js";
 import { ConfirmOptions, ExecutionOptions, SetupOptions } from "../../resolve/options.js";
-import { JobFolder } from "../../system/job-folder.js";
+import { WorkFolder } from "../../system/work-folder.js";
 
 const names = z.array(z.string()).optional();
 
@@ -102,7 +102,7 @@ export function selectJobs(grid: Grid, options: GridOptions): GridJob[] {
 export function statusOf(job: GridJob): JobStatus {
   const has = (name: string): boolean => existsSync(join(job.out, `${name}.json`));
   try {
-    const result = new JobFolder(job.out).read("result");
+    const result = new WorkFolder(job.out).read("result");
     if (result) return { ...job, state: "completed", delta_pp: result.test.delta_pp, simulated: result.simulated };
   } catch (error) {
     return { ...job, state: "failed", reason: messageOf(error) };

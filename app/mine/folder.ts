@@ -4,7 +4,6 @@ import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { stringify } from "yaml";
 import { z } from "zod";
-import { InputError } from "../../core/errors.js";
 import { validate } from "../../core/validate.js";
 import { writeJson, writeWhole } from "../../system/files.js";
 import { readYaml } from "../../system/input.js";
@@ -51,9 +50,6 @@ export class MineFolder {
   }
 
   static async open(dir: string): Promise<MineFolder> {
-    const foreign = ["task.yaml", "instances.jsonl", "splits.json"].find((name) => existsSync(join(dir, name)));
-    if (foreign && !existsSync(join(dir, "mined.jsonl")))
-      throw new InputError(`${join(dir, foreign)} exists, and \`mine\` did not write it. Choose another --out.`);
     const folder = new MineFolder(dir);
     if (existsSync(folder.#data))
       for await (const { cells, place } of readRecords(folder.#data))

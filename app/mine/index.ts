@@ -8,7 +8,8 @@ import { groupBy, settleAll, sortedBy } from "../../core/lists.js";
 import { type Notice, noticesTo } from "../../core/progress.js";
 import { head } from "../../core/text.js";
 import { validate } from "../../core/validate.js";
-import { withFolderLock } from "../../protocol/folder-lock.js";
+import { requireBound } from "../../protocol/paid-requests.js";
+import type { WorkSpec } from "../../protocol/work-kinds.js";
 import { ExecutionOptions, type Hooks, SetupOptions } from "../../resolve/options.js";
 import { sandboxOf } from "../../resolve/spec.js";
 import { chooseSandbox } from "../../sandbox/choose.js";
@@ -17,6 +18,7 @@ import { cautionsOn } from "../../tasks/repo/index.js";
 import { Repository } from "../../tasks/repo/repository.js";
 import { isTestPath } from "../../tasks/swe/kits/paths.js";
 import { toRow } from "../../tasks/swe/rows.js";
+import { withWork } from "../execution.js";
 import { NO_RUNNER } from "./draft.js";
 import { MineFolder } from "./folder.js";
 import { type Scan, scanHistory } from "./history.js";
@@ -88,55 +90,62 @@ export async function mine({ onProgress, signal, ...given }: MineOptions): Promi
       ),
     );
 
-  return withFolderLock(options.out, async () => {
-    const folder = await MineFolder.open(options.out);
-    try {
-      const repo = await nameOf(repository);
-      const commands = settleCommands(folder, repo, options);
-      const miner = new Miner(folder, {
-        ...commands,
-        repository,
-        repo,
-        sandbox,
-        notice,
-        timeoutSeconds: options.testTimeout,
-      });
-      const [due, had] = [scan.changes.filter((change) => !miner.isSettled(change)), folder.rows.length];
-      notice(
-        `${scan.changes.length} of the newest ${scan.scanned} commits change both source and tests. ${due.length} are still to try.`,
-      );
-      let done = 0;
-      await forEach(due, async (change) => {
-        const outcome = await miner.mine(change);
+  const spec: WorkSpec = { kind: "mine", dir: options.out, identity: {} };
+  return withWork(
+    spec,
+    options,
+    { onProgress: (event) => event.type === "notice" && notice(event.text), signal },
+    async (work) => {
+      if (writer) requireBound(work.execution.caps, writer.model, "reflection");
+      const folder = await MineFolder.open(options.out);
+      try {
+        const repo = await nameOf(repository);
+        const commands = settleCommands(folder, repo, options);
+        const miner = new Miner(folder, {
+          ...commands,
+          repository,
+          repo,
+          sandbox,
+          notice,
+          timeoutSeconds: options.testTimeout,
+        });
+        const [due, had] = [scan.changes.filter((change) => !miner.isSettled(change)), folder.rows.length];
         notice(
-          `${++done}/${due.length} ${change.commit.slice(0, 10)} ${head(change.message.split("\n")[0] ?? "", 50)}: ${outcome}`,
+          `${scan.changes.length} of the newest ${scan.scanned} commits change both source and tests. ${due.length} are still to try.`,
         );
-        if (!folder.rows.length && new Set(miner.unbuilt.values()).size >= HOPELESS_BUILDS)
-          throw whyNoRows(folder, miner, scan);
-      });
-      if (!folder.rows.length) throw whyNoRows(folder, miner, scan);
-      const { train, validation, test } = folder.saveSplits();
-      const usage = (await writer?.writeIssues(folder, forEach)) ?? NO_USAGE;
-      const rows = folder.rows.map((row) => toRow(row, row.instance_id));
-      const notes = new Map(folder.rows.map(({ instance_id, unspecified }) => [instance_id, { unspecified }]));
-      const [unbuilt] = miner.unbuilt.values();
-      return {
-        taskFile: folder.taskFile,
-        scanned: scan.scanned,
-        tried: scan.changes.length,
-        hasMore: scan.hasMore,
-        usage,
-        rows: rows.length,
-        added: rows.length - had,
-        written: folder.rows.filter((row) => row.problem_statement_source !== FROM_MESSAGE).length,
-        splits: { train: train.length, validation: validation.length, test: test.length },
-        dropped: reasonsIn(folder, miner, scan),
-        warnings: [...(unbuilt ? [unbuilt.message] : []), ...cautionsOn(rows, notes)],
-      };
-    } finally {
-      folder.close();
-    }
-  }).finally(() => writer?.close());
+        let done = 0;
+        await forEach(due, async (change) => {
+          const outcome = await miner.mine(change);
+          notice(
+            `${++done}/${due.length} ${change.commit.slice(0, 10)} ${head(change.message.split("\n")[0] ?? "", 50)}: ${outcome}`,
+          );
+          if (!folder.rows.length && new Set(miner.unbuilt.values()).size >= HOPELESS_BUILDS)
+            throw whyNoRows(folder, miner, scan);
+        });
+        if (!folder.rows.length) throw whyNoRows(folder, miner, scan);
+        const { train, validation, test } = folder.saveSplits();
+        const usage = (await writer?.writeIssues(work, folder, forEach)) ?? NO_USAGE;
+        const rows = folder.rows.map((row) => toRow(row, row.instance_id));
+        const notes = new Map(folder.rows.map(({ instance_id, unspecified }) => [instance_id, { unspecified }]));
+        const [unbuilt] = miner.unbuilt.values();
+        return {
+          taskFile: folder.taskFile,
+          scanned: scan.scanned,
+          tried: scan.changes.length,
+          hasMore: scan.hasMore,
+          usage,
+          rows: rows.length,
+          added: rows.length - had,
+          written: folder.rows.filter((row) => row.problem_statement_source !== FROM_MESSAGE).length,
+          splits: { train: train.length, validation: validation.length, test: test.length },
+          dropped: reasonsIn(folder, miner, scan),
+          warnings: [...(unbuilt ? [unbuilt.message] : []), ...cautionsOn(rows, notes)],
+        };
+      } finally {
+        folder.close();
+      }
+    },
+  ).finally(() => writer?.close());
 }
 
 async function findChanges(

@@ -3,32 +3,31 @@ import { join } from "node:path";
 import { z } from "zod";
 import type { Candidate } from "../../core/candidate.js";
 import { InputError } from "../../core/errors.js";
-import { settleAll } from "../../core/lists.js";
+import { fileName } from "../../core/file-name.js";
 import { describePower } from "../../core/power.js";
 import type { Notice } from "../../core/progress.js";
 import { noticesTo } from "../../core/progress.js";
-import type { Rollout } from "../../core/rollout.js";
+import { Rollout } from "../../core/rollout.js";
 import { validate } from "../../core/validate.js";
-import { withFolderLock } from "../../protocol/folder-lock.js";
+import { isFinishedEarlier } from "../../protocol/basis.js";
 import { preflight } from "../../protocol/preflight.js";
-import type { Runner } from "../../protocol/runner.js";
+import { evaluatePairs, Runner } from "../../protocol/runner.js";
 import type { Setup } from "../../protocol/setup.js";
-import { requireSameScores } from "../../protocol/stored-scores.js";
+import { setupIdentity } from "../../protocol/setup.js";
+import type { WorkSpec } from "../../protocol/work-kinds.js";
 import { loadGrid } from "../../resolve/grid.js";
 import { ExecutionOptions, type Hooks, SetupOptions } from "../../resolve/options.js";
 import { withSetup } from "../../resolve/setup.js";
 import { executionSpec, setupSpec } from "../../resolve/spec.js";
 import { writeJson } from "../../system/files.js";
-import { JobFolder } from "../../system/job-folder.js";
+import { WorkFolder } from "../../system/work-folder.js";
 import { loadCandidate } from "../candidate-source.js";
-import type { Work } from "../execution.js";
-import { withRunner } from "../execution.js";
-import { type Plan, planRollouts } from "../plan.js";
-import { BASELINE_FOLDER, checkFolder, claimFolder } from "./folder.js";
+import { withWork } from "../execution.js";
+import type { Plan } from "../plan.js";
+import { planEvaluations } from "../plan.js";
 import { readLines } from "./lines.js";
 import type { Layout } from "./outputs.js";
 import { idField, writeOutputs } from "./outputs.js";
-import { placeRun } from "./place.js";
 import { chooseRows, RowChoice } from "./rows.js";
 import { compare, describeRollouts, type RunSummary } from "./summary.js";
 
@@ -67,39 +66,91 @@ export async function run({ onProgress, signal, ...given }: RunOptions): Promise
   const options = checked(validate(Options, given, "run"));
   const [grid, notice] = [loadGrid(options.grid), noticesTo(onProgress)];
   const [spec, execution] = [setupSpec(grid, options, notice), executionSpec(grid, options)];
-  return withSetup(spec, notice, async (opened) => {
-    const asked = options.candidate ? loadCandidate(options.candidate, opened.topology, notice) : opened.topology.seed;
-    const rows = rowsToRun(opened, options, notice);
-    const { setup, candidate, layout, identity } = placeRun(spec, options, opened, asked);
-    const [{ dir }, { seed }] = [layout, setup.topology];
-    const sides = options.paired && candidate.id !== seed.id ? [candidate, seed] : [candidate];
-    if (options.paired)
-      notice(sides.length > 1 ? describePower(rows.length) : "The candidate's texts are the baseline's.");
-    checkFolder(dir, "run", identity, options.fresh);
+  return withSetup(spec, notice, async (setup) => {
+    const { seed: baseline } = setup.topology;
+    const candidate = options.candidate ? loadCandidate(options.candidate, setup.topology, notice) : baseline;
+    const [rows, layout] = [rowsToRun(setup, options, notice), layoutOf(options, setup, candidate)];
+    const [{ dir }, { seed, fresh, paired }] = [layout, options];
+    const candidates = paired && candidate.id !== baseline.id ? [candidate, baseline] : [candidate];
+    if (paired)
+      notice(candidates.length > 1 ? describePower(rows.length) : "The candidate's texts are the baseline's.");
+    const identity = { ...setupIdentity(setup), candidate: candidate.id, seed, simulated: setup.simulated };
+    const work: WorkSpec = { kind: "run", dir, identity, fresh };
+    const isOld = await isFinishedEarlier(work, setup, notice);
     if (options.out) readLines(options.out, idField(layout));
-
-    const work = { spec, execution, setup, dir };
-    if (execution.dryRun) return { outDir: dir, rollouts: [], plan: plan(work, options, sides, rows) };
-    await withFolderLock(dir, async () => claimFolder(dir, "run", identity, options.fresh));
-    return withRunner(work, { onProgress, signal }, async (runner) => {
-      if (!execution.trustScores) await requireSameScores(setup, runner.folder, options.seed);
-      const included = rows.filter((row) => !runner.excluded.has(row));
-      const ran = runner.journal.all("rollout");
-      const due = included.filter((id) => ran.filter(({ row }) => row === id).length < sides.length);
-      const checks = await preflight(setup, runner.folder, { early: due, late: [] }, runner.execution);
-      if (checks) runner.folder.write("checks", checks);
-      const [rollouts = [], baseline = rollouts] = await evaluate(runner, sides, included, options.seed, layout);
+    if (execution.dryRun) {
+      const plan = planEvaluations({ setup, candidates, dir }, { phase: "test", rows, seed }, execution, fresh);
+      return { outDir: dir, rollouts: [], plan };
+    }
+    const resultOf = ([rollouts = [], before = rollouts]: Rollout[][]): RunResult => {
+      const ran = new Set(rollouts.map(({ row }) => row));
       const summary: RunSummary = {
         ...describeRollouts(rollouts),
-        excluded: rows.filter((row) => runner.excluded.has(row)),
+        excluded: rows.filter((row) => !ran.has(row)),
         ...layout.outputs?.summary(rollouts, layout.copy ?? join(dir, "predictions.jsonl")),
-        ...(options.paired && rollouts.length > 0 && { paired: compare(baseline, rollouts) }),
+        ...(paired && rollouts.length > 0 && { paired: compare(before, rollouts) }),
         simulated: setup.simulated,
       };
-      writeJson(join(dir, "summary.json"), { schema: "promptgrid/run-summary@1", ...summary });
-      return { outDir: dir, summary, rollouts, ...(options.paired && { baseline }) };
+      return { outDir: dir, summary, rollouts, ...(paired && { baseline: before }) };
+    };
+    const stored = (isOld ? storedRollouts(dir, candidates) : []).map((side) =>
+      rows.flatMap((row) => side.get(row) ?? []),
+    );
+    if (isOld && stored.every(({ length }) => length === rows.length)) return resultOf(stored);
+
+    return withWork(work, execution, { onProgress, signal }, async (opened) => {
+      const runner = await Runner.open(opened, setup);
+      const included = rows.filter((row) => !runner.excluded.has(row));
+      const had = storedRollouts(dir, candidates);
+      await preflight(runner, { early: included.filter((row) => had.some((side) => !side.has(row))), late: [] });
+      const sides = candidates.map((one) => ({ runner, candidate: one }));
+      const ran = await evaluatePairs(sides, { phase: "test", rows: included, seed }).catch((error: unknown) => {
+        writeSides(setup, storedRollouts(dir, candidates), included, layout);
+        throw error;
+      });
+      writeSides(setup, storedRollouts(dir, candidates, ran), included, layout);
+      const result = resultOf(ran);
+      await opened.flush();
+      writeJson(join(dir, "summary.json"), { schema: "promptgrid/run-summary@1", ...result.summary });
+      return result;
     });
   });
+}
+
+function layoutOf(options: Options, { task, names, simulated }: Setup, candidate: Candidate): Layout {
+  const { dataset, topology, model } = names;
+  const leaf = [String(options.seed), options.candidate && candidate.id.slice(0, 8), options.skipEval && "ungraded"];
+  const dir =
+    options.outDir ?? join("runs", "run", ...[dataset, topology, model].map(fileName), leaf.filter(Boolean).join("-"));
+  return {
+    journalDir: dir,
+    dir,
+    copy: options.out,
+    outputs: task.outputs,
+    predictor: `promptgrid-${topology}-${model}`,
+    simulated,
+  };
+}
+
+/** For each side, the latest rollout of each row. The folder may hold other rows than this command asks for. */
+function storedRollouts(dir: string, sides: readonly Candidate[], latest: Rollout[][] = []): Map<string, Rollout>[] {
+  const stored = [...new WorkFolder(dir).entries({ spends: false })].flatMap((entry) =>
+    entry.type === "rollout" ? Rollout.parse(entry) : [],
+  );
+  const all = [...stored, ...latest.flat()];
+  return sides.map(({ id }) => new Map(all.filter(({ candidate }) => candidate === id).map((one) => [one.row, one])));
+}
+
+function writeSides({ task }: Setup, sides: Map<string, Rollout>[], asked: string[], layout: Layout): void {
+  const order = new Map(task.rows.map((row, index) => [row.id, index]));
+  for (const [index, side] of sides.entries()) {
+    const rollouts = [...side.values()].sort((a, b) => (order.get(a.row) ?? -1) - (order.get(b.row) ?? -1));
+    writeOutputs(
+      rollouts,
+      new Set(asked),
+      index ? { ...layout, dir: join(layout.dir, "baseline"), copy: undefined } : layout,
+    );
+  }
 }
 
 function checked(options: Options): Options {
@@ -122,54 +173,10 @@ function rowsToRun({ task }: Setup, options: Options, notice: Notice): string[] 
   const lacking = task.lacks?.(task.rows.filter(({ id }) => due.has(id)));
   if (lacking) throw new InputError(lacking);
 
-  const job = candidate && existsSync(join(candidate, "job.json")) ? new JobFolder(candidate).read("job") : undefined;
+  const job = candidate && existsSync(join(candidate, "job.json")) ? new WorkFolder(candidate).read("job") : undefined;
   const searched = job && (job.settings.task as { name?: string }).name === task.name ? job.splits : undefined;
   const seen = rows.filter((row) => searched?.train.includes(row) || searched?.validation.includes(row));
   if (seen.length)
     notice(`The job was tuned on ${seen.length} of these ${rows.length} rows, so its score here is flattered.`);
   return rows;
-}
-
-/** The folder may hold other rows than these, and they save nothing. */
-function plan(work: Work, options: Options, sides: Candidate[], asked: string[]): Plan {
-  const entries = [...new JobFolder(work.dir).entries()];
-  const rows = new Set(asked.filter((row) => !options.exclude?.includes(row)));
-  for (const entry of entries) if (entry.type === "exclusion" && !options.fresh) rows.delete(entry.row);
-  const finished = entries.filter((entry) => entry.type === "rollout");
-  const reused = finished.filter(({ row, candidate }) => rows.has(row) && sides.some(({ id }) => id === candidate));
-  const finished_rollouts = options.fresh ? 0 : reused.length;
-  const test = sides.length * rows.size - finished_rollouts + finished.length;
-  return { ...planRollouts(work, { test }, rows.size), finished_rollouts };
-}
-
-/** Runs each side on the rows. Whatever has finished is written out, even if the work then stops. */
-async function evaluate(
-  runner: Runner,
-  sides: Candidate[],
-  rows: string[],
-  seed: number,
-  layout: Layout,
-): Promise<Rollout[][]> {
-  runner.beginPhase("test", rows.length * sides.length);
-  let results: Rollout[][] = [];
-  try {
-    // Row by row, so that both sides use an image while it is at hand, and a stopped run leaves whole pairs.
-    const byRow = await settleAll(
-      rows.flatMap((row) => sides.map((side) => runner.evaluate("test", side, [row], seed))),
-    );
-    results = sides.map(({ id }) => byRow.flat().filter((rollout) => rollout.candidate === id));
-    return results;
-  } finally {
-    const order = new Map(runner.setup.task.rows.map((row, index) => [row.id, index]));
-    for (const [index, { id }] of sides.entries()) {
-      const all = [
-        ...runner.journal.all("rollout").filter(({ candidate }) => candidate === id),
-        ...(results[index] ?? []),
-      ];
-      const latest = [...new Map(all.map((rollout) => [rollout.row, rollout])).values()];
-      latest.sort((a, b) => (order.get(a.row) ?? -1) - (order.get(b.row) ?? -1));
-      const place = index ? { ...layout, dir: join(layout.dir, BASELINE_FOLDER), copy: undefined } : layout;
-      writeOutputs(latest, new Set(rows), place);
-    }
-  }
 }

@@ -4,7 +4,7 @@ import { fileName } from "../../core/file-name.js";
 import type { Line, TaskOutputs } from "../../core/outputs.js";
 import type { Attempt, Rollout } from "../../core/rollout.js";
 import { writeJson } from "../../system/files.js";
-import { JobFolder } from "../../system/job-folder.js";
+import { WorkFolder } from "../../system/work-folder.js";
 import { mergeLines, writeLines } from "./lines.js";
 
 export interface Layout {
@@ -41,7 +41,7 @@ function resultLine(rollout: Rollout, attempt: Attempt | undefined, layout: Layo
 /** Writes every finished rollout of one candidate as the files that people and other tools read. */
 export function writeOutputs(rollouts: readonly Rollout[], asked: ReadonlySet<string>, layout: Layout): void {
   const { journalDir, dir, copy, outputs, predictor } = layout;
-  const folder = new JobFolder(journalDir);
+  const folder = new WorkFolder(journalDir);
   const results: Line[] = [];
   const predictions: Line[] = [];
   for (const rollout of rollouts) {

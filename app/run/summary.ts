@@ -1,10 +1,10 @@
 import { type PairedGain, pairedGain } from "../../analysis/statistics.js";
-import { addUsage, NO_USAGE, type Usage } from "../../core/chat.js";
+import type { Usage } from "../../core/chat.js";
 import { classWarnings } from "../../core/classes.js";
 import { mean, unique } from "../../core/lists.js";
 import { outcomeWarnings } from "../../core/outcomes.js";
 import type { OfficialSummary } from "../../core/outputs.js";
-import { type Rollout, scoresOf } from "../../core/rollout.js";
+import { type Rollout, scoresOf, usageOfAll } from "../../core/rollout.js";
 
 /** What `run` prints, and keeps as `summary.json`. It covers the rows that were asked for. */
 export interface RunSummary extends OfficialSummary {
@@ -41,7 +41,7 @@ export function describeRollouts(rollouts: readonly Rollout[]): Omit<RunSummary,
     means: meansOfDetails(rollouts),
     outcomes: Object.fromEntries(unique(outcomes).map((name) => [name, outcomes.filter((one) => one === name).length])),
     cautions: [...classWarnings(rollouts, "The agent"), ...outcomeWarnings(rollouts, "rollouts")],
-    usage: rollouts.map(({ usage }) => usage).reduce(addUsage, NO_USAGE),
+    usage: usageOfAll(rollouts),
   };
 }
 

@@ -6,7 +6,7 @@ import { noticesTo, withoutRepeats } from "../../core/progress.js";
 import { validate } from "../../core/validate.js";
 import { differences } from "../../protocol/identity.js";
 import type { SetupSource } from "../../protocol/queue/worker.js";
-import { type Setup, setupIdentity, withLoopOf } from "../../protocol/setup.js";
+import { byServer, type Setup, setupIdentity } from "../../protocol/setup.js";
 import { loadGrid } from "../../resolve/grid.js";
 import { type Hooks, QueueUrl, SetupOptions } from "../../resolve/options.js";
 import { SetupPool } from "../../resolve/setup-pool.js";
@@ -39,7 +39,7 @@ export async function worker({ onProgress, signal, ...given }: WorkerOptions): P
       task: { ...options.task, ...own.task },
     };
     const checked = async (opened: Setup): Promise<void> => {
-      const setup = withLoopOf(opened, identity);
+      const setup = identity.served_at ? byServer(opened) : opened;
       const found = differences(identity, setupIdentity(setup));
       if (found) throw new InputError(`The set-up on the worker is not the coordinator's:\n${found}`);
       await work(setup);

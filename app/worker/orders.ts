@@ -7,7 +7,7 @@ import type { Executor } from "../../protocol/rollout.js";
 import { rowOf, type Setup, setupIdentity } from "../../protocol/setup.js";
 import { GridFile } from "../../resolve/grid.js";
 import { SetupOptions } from "../../resolve/options.js";
-import type { SetupSpec } from "../../resolve/spec.js";
+import type { OpenSetup } from "../../resolve/setup.js";
 import { readAsset } from "../../system/assets.js";
 
 export const VERSION: string = JSON.parse(readAsset("package.json")).version;
@@ -21,11 +21,12 @@ export const Order = z.object({
   cwd: z.string(),
   grid: GridFile.extend({ path: z.string(), dir: z.string() }),
   options: SetupOptions.extend({ dataset: z.string(), topology: z.string() }),
-  identity: z.unknown(),
+  identity: z.record(z.string(), z.unknown()),
 });
 export type Order = z.infer<typeof Order>;
 
-function orderOf({ grid, asked, dataset, topology, models }: SetupSpec, setup: Setup, session: string): Order {
+function orderOf(setup: OpenSetup, session: string): Order {
+  const { grid, asked, dataset, topology, models } = setup.spec;
   const inCode = [dataset, topology].find(({ definition }) => definition);
   if (inCode) {
     throw new InputError(
@@ -51,7 +52,7 @@ function orderOf({ grid, asked, dataset, topology, models }: SetupSpec, setup: S
 }
 
 export interface OpenQueue {
-  executorFor(spec: SetupSpec, setup: Setup): Executor;
+  executorFor(setup: OpenSetup): Executor;
   close(): Promise<void>;
 }
 
@@ -63,8 +64,8 @@ export async function openQueue(url: string, notice: Notice): Promise<OpenQueue>
   const refusalsBySetup = new WeakMap<Setup, Map<string, string>>();
   return {
     close: () => coordinator.close(),
-    executorFor(spec, setup) {
-      const order = orderOf(spec, setup, session);
+    executorFor(setup) {
+      const order = orderOf(setup, session);
       const refusals = refusalsBySetup.get(setup) ?? new Map<string, string>();
       refusalsBySetup.set(setup, refusals);
       return (request, recorder, halt) =>

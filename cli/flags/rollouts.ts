@@ -68,7 +68,7 @@ export function addExecutionFlags<Args extends unknown[], Flags extends OptionVa
     .option("--queue <url>", "send rollouts to workers, through this Valkey or Redis server")
     .option("--evaluation-cache <dir>", "share validate and test rollouts with other jobs")
     .addOption(
-      new Option("--trust-scores", "do not check that a task in code still gives its stored scores").hideHelp(),
+      new Option("--trust-scores", "do not check that your own scorer still gives its stored scores").hideHelp(),
     )
     .option("--exclude <ids...>", "leave out rows that can never run", list)
     .optionsGroup("Options:");

@@ -4,7 +4,8 @@ import { textOf } from "../../core/candidate.js";
 import type { Example, Lab } from "../../core/lab.js";
 import { maxBy, range, sortedBy, sum, unique } from "../../core/lists.js";
 import { normal, type Random } from "../../core/random.js";
-import { applyEdits, collide, type Edit } from "./edits.js";
+import type { Edit } from "../shared/edits.js";
+import { applyEdits, collide } from "../shared/edits.js";
 import type { Effect, Estimate, Fit, Trial } from "./effects.js";
 
 const LEFT_OUT = 0.15;
@@ -64,7 +65,7 @@ export function fits(lab: Lab, chosen: readonly Edit[], next: Edit): boolean {
   const { component } = next;
   const text = applyEdits(lab.seed, [...chosen.filter((edit) => edit.component === component), next])[component] ?? "";
   const { maxLength, fault } = lab.describe(component);
-  return text !== "" && text !== textOf(lab.seed, component).trim() && text.length <= maxLength && !fault(text);
+  return text.trim() !== "" && text !== textOf(lab.seed, component) && text.length <= maxLength && !fault(text);
 }
 
 /** New rows bring new demands. A known row tells most if it could go either way, and if it suggested an edit that is in play. */

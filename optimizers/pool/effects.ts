@@ -4,7 +4,7 @@ import { tokensOf } from "../../core/chat.js";
 import { groupBy, mean, sum } from "../../core/lists.js";
 import { sigmoid } from "../../core/numbers.js";
 import type { Rollout } from "../../core/rollout.js";
-import type { Edit } from "./edits.js";
+import type { Edit } from "../shared/edits.js";
 import { Coefficient, Regression } from "./regression.js";
 import type { Lesson } from "./testimony.js";
 

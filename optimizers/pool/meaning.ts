@@ -1,25 +1,13 @@
 // Groups edits that say the same thing in different words.
 
-import { at, groupBy, sum, unique } from "../../core/lists.js";
-import type { Edit } from "./edits.js";
+import { at, groupBy, sum } from "../../core/lists.js";
+import type { Edit } from "../shared/edits.js";
+import { termsOf } from "../shared/terms.js";
 
 /** The least mean cosine at which two groups of wordings are taken for one lesson. */
 const ALIKE = 0.17;
 /** The power of a word's inverse document frequency that is its weight. */
 const RARITY = 4;
-const STEM = 7;
-
-export function termsOf(text: string): string[] {
-  // Scripts without spaces are compared by their characters.
-  const words = text.toLowerCase().match(/\p{Ideographic}|[\p{L}\p{N}_]+/gu) ?? [];
-  return unique(words.map((word) => (/^[a-z]+$/.test(word) ? word.replace(/s$/, "").slice(0, STEM) : word)));
-}
-
-/** The share of their words that two texts have in common. */
-export function overlap(a: string, b: string): number {
-  const [ours, theirs] = [termsOf(a), termsOf(b)];
-  return ours.filter((term) => theirs.includes(term)).length / (Math.max(ours.length, theirs.length) || 1);
-}
 
 /** The cosine of two texts' words. Advice shares much stock phrasing, so only rare words count for much. */
 export function similarityAmong(all: readonly string[]): (a: string, b: string) => number {

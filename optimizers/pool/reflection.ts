@@ -6,19 +6,18 @@ import type { Lab, Reply } from "../../core/lab.js";
 import { at, groupBy, maxBy, sortedBy, sum } from "../../core/lists.js";
 import { failed, type Rollout } from "../../core/rollout.js";
 import { clip } from "../../core/text.js";
-import { extractNamed, extractTagged } from "../shared/extract.js";
-import { bullets, formatRule, promptsOf } from "../shared/prompts.js";
-import { readFenced } from "../shared/proposal-text.js";
+import type { Edit } from "../shared/edits.js";
+import { extractTagged } from "../shared/extract.js";
+import { besideText, bullets, formatRule, promptsOf } from "../shared/prompts.js";
+import { proposedEdits, proposedText, proposedTexts } from "../shared/proposals.js";
 import { describeRollouts, describeTexts } from "../shared/reflect.js";
 import { describeTeam } from "../shared/team.js";
+import { overlap } from "../shared/terms.js";
 import { tracesOf } from "../shared/traces.js";
-import type { Edit } from "./edits.js";
 import type { Trial } from "./effects.js";
-import { overlap } from "./meaning.js";
 
 const prompt = promptsOf("pool");
 const SHOWN = { complaints: 8, rejected: 8, tools: 6 };
-const EDIT = /<edit\b([^>]*)>((?:(?!<edit\b).)*?)<\/edit>/gs;
 
 /** Some rollouts of one candidate, and what else is known that bears on them. */
 export interface Case {
@@ -47,33 +46,36 @@ export async function reflect(
   const [only = "", other] = names;
   const keep = [...new Set(names.flatMap((name) => lab.describe(name).keep))];
   const reply = await lab.ask(
-    prompt("reflect", {
-      aim: prompt(`aim-${lab.objective.kind}`, {}),
-      task: lab.task.description,
-      team: describeTeam(candidate),
-      texts: other ? describeTexts(candidate, names) : `<current_text>\n${textOf(candidate, only)}\n</current_text>`,
-      name: only,
-      picture: [
-        describeCounts(trials),
-        rejected.length > 0 &&
-          `These edits were tried, and did harm or nothing. Do not suggest them again:\n${bullets(rejected.slice(0, SHOWN.rejected))}`,
-      ]
-        .filter(Boolean)
-        .join("\n\n"),
-      records: [
-        await describeRollouts(lab, rollouts, undefined, true),
-        lab.objective.kind === "cost" && (await describeSpending(lab, rollouts)),
-        await describeContrast(lab, subject),
-      ]
-        .filter(Boolean)
-        .join("\n\n"),
-      rules: [
-        keep.length ? `\n- Keep these placeholders as they are, and add no others: ${keep.join(" ")}` : "",
-        names.some(isToolText) ? "\n- A tool's name, types and behaviour are fixed. Only its words can change." : "",
-        ...names.flatMap((name) => lab.describe(name).purpose ?? []).map((purpose) => `\n- ${purpose}`),
-        formatRule(lab),
-      ].join(""),
-    }),
+    prompt(
+      "reflect",
+      besideText(lab, {
+        aim: prompt(`aim-${lab.objective.kind}`, {}),
+        task: lab.task.description,
+        team: describeTeam(candidate),
+        texts: other ? describeTexts(candidate, names) : `<current_text>\n${textOf(candidate, only)}\n</current_text>`,
+        name: only,
+        picture: [
+          describeCounts(trials),
+          rejected.length > 0 &&
+            `These edits were tried, and did harm or nothing. Do not suggest them again:\n${bullets(rejected.slice(0, SHOWN.rejected))}`,
+        ]
+          .filter(Boolean)
+          .join("\n\n"),
+        records: [
+          await describeRollouts(lab, rollouts, undefined, true),
+          lab.objective.kind === "cost" && (await describeSpending(lab, rollouts)),
+          await describeContrast(lab, subject),
+        ]
+          .filter(Boolean)
+          .join("\n\n"),
+        rules: [
+          keep.length ? `\n- Keep these placeholders as they are, and add no others: ${keep.join(" ")}` : "",
+          names.some(isToolText) ? "\n- A tool's name, types and behaviour are fixed. Only its words can change." : "",
+          ...names.flatMap((name) => lab.describe(name).purpose ?? []).map((purpose) => `\n- ${purpose}`),
+          formatRule(lab),
+        ].join(""),
+      }),
+    ),
   );
   const rewrites = reply.finish === "stop" ? rewritesIn(reply.text, subject, names) : [];
   return { reply, rewrites, deliberate: /<edit\b/.test(reply.text) };
@@ -140,33 +142,16 @@ export function rewritesIn(
   names: readonly string[],
 ): Rewrite[] {
   const all = rollouts.map(({ row }) => row);
-  const edits = [...reply.matchAll(EDIT)];
-  if (edits.length || /<edit\b/.test(reply)) {
-    return edits.flatMap(([, attributes = "", body = ""]) => {
-      const named = /text="([^"]*)"/.exec(attributes)?.[1] ?? "";
-      const component = names.length === 1 ? at(names, 0) : named;
-      if (!names.includes(component)) return [];
-      const [current, [old = ""], [fresh = ""]] = [
-        textOf(candidate, component),
-        extractTagged(body, "old"),
-        extractTagged(body, "new"),
-      ];
-      if (old ? !current.includes(old) : !fresh) return [];
-      const cited = (/examples="([^"]*)"/.exec(attributes)?.[1]?.match(/\d+/g) ?? []).flatMap(
-        (number) => all[Number(number) - 1] ?? [],
-      );
-      return {
-        component,
-        text: old ? current.replace(old, () => fresh) : `${current}\n${fresh}`,
-        rows: cited.length ? cited : all,
-      };
+  if (/<edit\b/.test(reply)) {
+    return proposedEdits(reply, candidate, names).map(({ examples, ...rewrite }) => {
+      const cited = examples.flatMap((number) => all[number - 1] ?? []);
+      return { ...rewrite, rows: cited.length ? cited : all };
     });
   }
-  const texts = Object.entries(extractNamed(reply, names));
+  const texts = Object.entries(proposedTexts(reply, names));
   if (texts.length) return texts.map(([component, text]) => ({ component, text, rows: all }));
-  const read =
-    /```|<current_text>/.test(reply) && readFenced(reply, names.length === 1 ? textOf(candidate, at(names, 0)) : "");
-  const text = read && "text" in read ? read.text : "";
+  const current = names.length === 1 ? textOf(candidate, at(names, 0)) : "";
+  const text = /```|<current_text>/.test(reply) && proposedText(reply, "fenced", current);
   return text ? [{ component: maxBy(names, (name) => overlap(textOf(candidate, name), text)), text, rows: all }] : [];
 }
 

@@ -4,11 +4,13 @@ import type { Example, Lab } from "../../core/lab.js";
 import { at, groupBy, mean, range, settleAll, sortedBy, unique } from "../../core/lists.js";
 import { failed } from "../../core/rollout.js";
 import { both, branches } from "../shared/branches.js";
+import type { Edit } from "../shared/edits.js";
+import { applyEdits, differenceOf, droppedBy } from "../shared/edits.js";
 import { ran, rounded } from "../shared/evidence.js";
+import { overlap, termsOf } from "../shared/terms.js";
 import { chooseEdits, chooseRows, dealRows, fits, worthOf } from "./choose.js";
-import { applyEdits, differenceOf, droppedBy, type Edit } from "./edits.js";
 import { costOf, type Fit, fitEffects, type Trial } from "./effects.js";
-import { groupByMeaning, overlap, similarityAmong, termsOf } from "./meaning.js";
+import { groupByMeaning, similarityAmong } from "./meaning.js";
 import { askForGroups, type Case, type Rewrite, reflect } from "./reflection.js";
 import type { Settings } from "./settings.js";
 import { lessonsOf, type Review } from "./testimony.js";
@@ -190,11 +192,11 @@ export class PoolSearch {
 
   /** An edit joins the pool only if it passes the checks by itself, or it would spoil every subset that holds it. */
   #wordingOf(lab: Lab, edit: Edit): Edit | undefined {
-    const name = JSON.stringify([edit.component, edit.drops && edit.place, edit.text.trim()]);
+    const name = JSON.stringify([edit.component, edit.drops && [edit.place, edit.drops], edit.text]);
     const known = this.#wordings.get(name);
     if (known) return known;
     const components = applyEdits(lab.seed, [edit]);
-    if (components[edit.component] === textOf(lab.seed, edit.component).trim()) return undefined;
+    if (components[edit.component] === textOf(lab.seed, edit.component)) return undefined;
     if (lab.refusal(lab.seed, { components }) || !fits(lab, [], edit))
       return void lab.propose([lab.seed], { components });
     this.#wordings.set(name, edit);

@@ -1,8 +1,8 @@
 // What reflection's replies say about each lesson. A reply tells far more than the one bit of a rollout's score.
 
 import { sum } from "../../core/lists.js";
-import type { Edit } from "./edits.js";
-import { termsOf } from "./meaning.js";
+import type { Edit } from "../shared/edits.js";
+import { termsOf } from "../shared/terms.js";
 
 /** One reply of the reflection model. */
 export interface Review {

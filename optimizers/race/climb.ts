@@ -5,8 +5,8 @@ import { at, mean, settleAll, sortedBy } from "../../core/lists.js";
 import type { Rollout } from "../../core/rollout.js";
 import { ran } from "../shared/evidence.js";
 import { dealBatches, groupBatches, WEAR } from "./batches.js";
-import { collisions, poolEdits, splitterOf } from "./edits.js";
 import { type Failure, Ledger, type Standing } from "./ledger.js";
+import { collisions, poolEdits } from "./parts.js";
 import { Reflection } from "./reflection.js";
 import { costOfChild, type Settings } from "./settings.js";
 import { Trial } from "./trial.js";
@@ -157,8 +157,7 @@ export class Climb {
     const children = winners.map(({ child }) => child);
     const targets = winners.flatMap(({ fixed }) => fixed);
     // Edits that do not touch can be joined untried. A text that the model merged cannot.
-    if (lab.remaining - reserve < targets.length && collisions(poolEdits(champion, children, splitterOf(lab))).length)
-      return undefined;
+    if (lab.remaining - reserve < targets.length && collisions(poolEdits(champion, children)).length) return undefined;
     const changes = await this.#reflection.combine(lab.scope("combine"), champion, children);
     const same = children.find((child) => hasTexts(child, changes.components ?? {}));
     const child = same ?? lab.propose([champion, ...children], changes);

@@ -3,12 +3,12 @@ import { estimateTokens } from "../../core/chat.js";
 import type { Changes, Lab, Reply } from "../../core/lab.js";
 import { at, settleAll, unique } from "../../core/lists.js";
 import type { Rollout } from "../../core/rollout.js";
-import { extractNamed } from "../shared/extract.js";
-import { formatRule, promptsOf, rulesFor } from "../shared/prompts.js";
-import { fencedChange } from "../shared/proposal-text.js";
+import { applyEdits } from "../shared/edits.js";
+import { besideText, formatRule, promptsOf, rulesFor } from "../shared/prompts.js";
+import { proposedChange, proposedTexts } from "../shared/proposals.js";
 import { describeRollouts, describeTexts, groupsOf } from "../shared/reflect.js";
 import { describeTeam, dutyOf } from "../shared/team.js";
-import { applyEdits, collisions, poolEdits, splitterOf } from "./edits.js";
+import { collisions, poolEdits } from "./parts.js";
 
 const prompt = promptsOf("race");
 
@@ -39,12 +39,12 @@ export class Reflection {
       duty: dutyOf(parent.team, roleOf(component)),
       records: await describeRollouts(lab, failures, undefined, true),
     });
-    return fencedChange(lab, component, textOf(parent, component), reply);
+    return proposedChange(parent, component, reply, "fenced");
   }
 
   /** One candidate with all the children's changes. The model is asked only where their edits collide. */
   async combine(lab: Lab, parent: Candidate, children: readonly Candidate[]): Promise<Changes> {
-    const edits = poolEdits(parent, children, splitterOf(lab));
+    const edits = poolEdits(parent, children);
     const names = collisions(edits);
     const merges = await settleAll(
       names.map(async (component): Promise<Changes> => {
@@ -57,14 +57,11 @@ export class Reflection {
           text,
           drafts,
         });
-        return fencedChange(lab, component, text, reply);
+        return proposedChange(parent, component, reply, "fenced");
       }),
     );
     return {
-      components: Object.assign(
-        applyEdits(parent, edits, splitterOf(lab)),
-        ...merges.map(({ components }) => components),
-      ),
+      components: Object.assign(applyEdits(parent, edits), ...merges.map(({ components }) => components)),
       reply: merges.find(({ reply }) => reply?.finish !== "stop")?.reply,
       unreadable: merges.find(({ unreadable }) => unreadable)?.unreadable,
     };
@@ -83,11 +80,11 @@ export class Reflection {
       texts: describeTexts(parent, names),
       records: await describeRollouts(lab, failures, undefined, true),
     });
-    return { components: extractNamed(reply.text, names), reply };
+    return { components: proposedTexts(reply.text, names), reply };
   }
 
   async #ask(lab: Lab, name: string, values: Record<string, string>): Promise<Reply> {
-    const request = prompt(name, values);
+    const request = prompt(name, values.text || values.texts?.includes("role/") ? besideText(lab, values) : values);
     const reply = await lab.ask(request);
     this.tokens += estimateTokens([request, reply.text]);
     return reply;

@@ -3,7 +3,7 @@ import { tokensOf } from "../../core/chat.js";
 import type { Example, Lab } from "../../core/lab.js";
 import { at, maxBy, mean, range, settleAll, sum } from "../../core/lists.js";
 import { type Rollout, scoresOf } from "../../core/rollout.js";
-import { editsOf, splitterOf } from "./edits.js";
+import { editsOf } from "../shared/edits.js";
 import { TeamModel } from "./team-model.js";
 
 /** A heat runs this many teams on each of this many rows. */
@@ -141,11 +141,11 @@ function carriedOver(lab: Lab, single: Candidate, seed: Candidate): Record<strin
   const role = `role/${at(single.team.roles, 0).name}`;
   const [before, after] = [textOf(lab.seed, role), textOf(single, role)];
   // Another role's template may lack the variables that a sentence uses.
-  const sentences = editsOf(lab.seed, single, splitterOf(lab)).filter(
+  const sentences = editsOf(lab.seed, single).filter(
     ({ component, text }) => component === role && !/\{[{%#]/.test(text),
   );
   const lessons = sentences
-    .map(({ text }) => text)
+    .flatMap(({ text, gap = " " }) => (text ? gap + text : []))
     .join("")
     .trim();
   const texts = lab.editable(seed).map((name) => {

@@ -2,9 +2,11 @@ import type { Candidate } from "../../core/candidate.js";
 import type { Lab } from "../../core/lab.js";
 import { at, maxBy, mean, settleAll, sum } from "../../core/lists.js";
 import { type Rollout, scoresOf } from "../../core/rollout.js";
+import type { Edit } from "../shared/edits.js";
+import { applyEdits, editsOf } from "../shared/edits.js";
 import { ran } from "../shared/evidence.js";
-import { applyEdits, type Edit, editsOf, partsOf, splitterOf } from "./edits.js";
 import type { Ledger, SpendTotals, Standing } from "./ledger.js";
+import { partsOf } from "./parts.js";
 
 /** A real fix lifts this share of a child's target rows, each by this many standard deviations of the noise. */
 const FIX = { share: 0.35, lift: 1.3 };
@@ -67,10 +69,10 @@ export class Trial {
   /** Undoes each part of the rewrite in turn, and keeps the parts without which a fixed row fails again. */
   async trim(reserve: number): Promise<void> {
     const { lab, parent, child, fixed } = this;
-    const parts = partsOf(editsOf(parent, child, splitterOf(lab)));
+    const parts = partsOf(editsOf(parent, child));
     if (parts.length < 2 || (parts.length + 1) * fixed.length > this.allowance - reserve) return;
     const withOnly = (kept: Edit[][]): Candidate | undefined =>
-      lab.propose([parent, child], { components: applyEdits(parent, kept.flat(), splitterOf(lab)) });
+      lab.propose([parent, child], { components: applyEdits(parent, kept.flat()) });
     const probes = parts.map((part) => withOnly(parts.filter((other) => other !== part)));
     const missed = await settleAll(
       probes.map(async (probe) => !probe || this.#relapses(await this.#run(probe, fixed))),

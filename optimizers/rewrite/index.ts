@@ -4,10 +4,10 @@ import type { Changes, Lab, Method } from "../../core/lab.js";
 import { at, range, settleAll } from "../../core/lists.js";
 import { branches } from "../shared/branches.js";
 import { margin, meanScore, rounded } from "../shared/evidence.js";
-import { extractNamed } from "../shared/extract.js";
 import { promptsOf } from "../shared/prompts.js";
+import { proposedChange, proposedTexts } from "../shared/proposals.js";
 import { describeTexts, type Group, groupsOf } from "../shared/reflect.js";
-import { bareChange, combine, nothingToTry, variantsOf } from "../shared/variants.js";
+import { combine, nothingToTry, variantsOf } from "../shared/variants.js";
 
 const prompt = promptsOf("rewrite");
 
@@ -67,8 +67,13 @@ async function paraphrasesOf(lab: Lab, wanted: number, tries: number): Promise<C
 async function paraphrase(lab: Lab, group: Group, number: number): Promise<Changes> {
   const component = at(group, 0);
   if (!isToolText(component)) {
-    return bareChange(component, await lab.ask(prompt("role", { number, text: textOf(lab.seed, component) })));
+    return proposedChange(
+      lab.seed,
+      component,
+      await lab.ask(prompt("role", { number, text: textOf(lab.seed, component) })),
+      "bare",
+    );
   }
   const reply = await lab.ask(prompt("tools", { number, texts: describeTexts(lab.seed, group) }));
-  return { components: extractNamed(reply.text, group), reply };
+  return { components: proposedTexts(reply.text, group), reply };
 }

@@ -20,8 +20,24 @@ export function rulesFor(lab: Lab, component: string): string {
 }
 
 /** A line of a list, where the task has an answer format of its own. */
-export function formatRule({ task, legacy }: Lab, given = "is given"): string {
-  return task.contract || legacy ? `\n- The format of the final answer ${given} separately. Do not contradict it.` : "";
+export function formatRule({ task }: Lab, given = "is given"): string {
+  return task.contract ? `\n- The format of the final answer ${given} separately. Do not contradict it.` : "";
+}
+
+/**
+ * The values of a request that shows a prompt's current text. A task with no description of its own is described by its
+ * baseline prompt, and such a copy would go stale.
+ */
+export function besideText<Values extends Record<string, string>>({ task, seed }: Lab, values: Values): Values {
+  const prompt = task.description.trim();
+  if (!prompt || !Object.values(seed.components).some((text) => text.includes(prompt))) return values;
+  const about = Object.entries(values).filter(([name]) => ["task", "duty", "team"].includes(name));
+  return {
+    ...values,
+    ...Object.fromEntries(
+      about.map(([name, text]) => [name, text.replaceAll(prompt, "what its instructions below say.")]),
+    ),
+  };
 }
 
 export function bullets(items: readonly string[]): string {

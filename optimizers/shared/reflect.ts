@@ -3,9 +3,8 @@ import type { Changes, Lab } from "../../core/lab.js";
 import { at } from "../../core/lists.js";
 import type { Entry, Rollout } from "../../core/rollout.js";
 import { clipMiddle } from "../../core/text.js";
-import { extractNamed } from "./extract.js";
-import { orNone, promptsOf, rulesFor } from "./prompts.js";
-import { fencedChange } from "./proposal-text.js";
+import { besideText, orNone, promptsOf, rulesFor } from "./prompts.js";
+import { proposedChange, proposedTexts } from "./proposals.js";
 import { dutyOf } from "./team.js";
 import { describeWork, type Trace, tracesOf } from "./traces.js";
 
@@ -20,7 +19,7 @@ export function groupsOf(components: readonly string[]): Group[] {
   return [...components.filter((name) => !isToolText(name)).map((name) => [name]), ...(tools.length ? [tools] : [])];
 }
 
-/** A group's texts as `<text name="…">` blocks, the form that `extractNamed` reads. */
+/** A group's texts as `<text name="…">` blocks, the form that `proposedTexts` reads. */
 export function describeTexts(candidate: Candidate, group: Group): string {
   return group.map((name) => `<text name="${name}">\n${textOf(candidate, name)}\n</text>`).join("\n");
 }
@@ -41,11 +40,11 @@ export async function reflect(
   const task = lab.task.description;
   if (isToolText(component)) {
     const reply = await lab.ask(prompt("rewrite-tools", { task, texts: describeTexts(candidate, group), records }));
-    return { components: extractNamed(reply.text, group), reply };
+    return { components: proposedTexts(reply.text, group), reply };
   }
   const values = { task, component, duty: dutyOf(candidate.team, role), text: textOf(candidate, component), records };
-  const reply = await lab.ask(prompt("rewrite-role", { ...values, rules: rulesFor(lab, component) }));
-  return fencedChange(lab, component, values.text, reply);
+  const reply = await lab.ask(prompt("rewrite-role", besideText(lab, { ...values, rules: rulesFor(lab, component) })));
+  return proposedChange(candidate, component, reply, "fenced");
 }
 
 /** One numbered section per rollout in which `role` took part, showing that role's work, or everyone's. */

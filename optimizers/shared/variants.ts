@@ -1,7 +1,6 @@
 import { type Candidate, changedComponents, textOf } from "../../core/candidate.js";
 import { hash } from "../../core/hash.js";
-import type { Changes, Lab, Reply } from "../../core/lab.js";
-import { extractBare } from "./extract.js";
+import type { Changes, Lab } from "../../core/lab.js";
 
 /** Has the lab check each change to `base` alone, so that a bad text cannot spoil a combination. Repeats are dropped. */
 export function variantsOf(lab: Lab, base: Candidate, changes: readonly Changes[]): Candidate[] {
@@ -26,11 +25,6 @@ export function combine(
     lab.propose(parents, { components, demonstrations }) ??
     base
   );
-}
-
-/** The change that a reply makes when it was asked for the new text and nothing else. */
-export function bareChange(component: string, reply: Reply): Changes {
-  return { components: { [component]: extractBare(reply.text) }, reply };
 }
 
 /** The stop reason of a search that has nothing to try, and so spends nothing more. */

@@ -126,7 +126,7 @@ export class Coordinator {
       case "alive":
         return undefined;
       case "hold": {
-        const hold = await recorder.spending.hold(call.bound);
+        const hold = await recorder.spending.hold(call.bound, call.purpose);
         if (this.#offers.has(ticket)) offer.holder?.holds.add(hold);
         else await recorder.spending.abandon(hold);
         return hold;

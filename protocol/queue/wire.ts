@@ -1,13 +1,13 @@
 import { Redis } from "ioredis";
 import { z } from "zod";
 import { Candidate } from "../../core/candidate.js";
+import { KeptReply } from "../../core/chat.js";
 import { InputError, messageOf, Paused } from "../../core/errors.js";
-import { JournalEntry } from "../../core/journal.js";
+import { JournalEntry, SpendPurpose } from "../../core/journal.js";
 import { parseOrNothing } from "../../core/json.js";
 import type { Notice } from "../../core/progress.js";
 import { Attempt, Phase, Rollout } from "../../core/rollout.js";
 import { Bound } from "../paid-requests.js";
-import { KeptReply } from "../recorder.js";
 
 export const QUEUE = "promptgrid";
 
@@ -24,7 +24,7 @@ export type Ticket = z.infer<typeof Ticket>;
 export const Call = z.discriminatedUnion("type", [
   z.object({ type: z.literal("begin") }),
   z.object({ type: z.literal("alive") }),
-  z.object({ type: z.literal("hold"), bound: Bound }),
+  z.object({ type: z.literal("hold"), bound: Bound, purpose: SpendPurpose }),
   z.object({
     type: z.literal("spend"),
     spend: JournalEntry.transform((entry, context) => {

@@ -129,7 +129,7 @@ function remoteRecorder({ saved }: Assignment, ask: Ask): Recorder {
   return {
     saved,
     spending: {
-      hold: async (bound) => String(await ask({ type: "hold", bound })),
+      hold: async (bound, purpose) => String(await ask({ type: "hold", bound, purpose })),
       spend: (spend, adjustments) =>
         tell({ type: "spend", spend: { type: "spend", ...spend }, adjustments: [...adjustments] }),
       abandon: (hold) => tell({ type: "abandon", hold }),

@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { JobFolder } from "../../system/job-folder.js";
+import { WorkFolder } from "../../system/work-folder.js";
 import { promptgrid, ROOT, readJson } from "../support/cli.js";
 import { type Body, scriptedModel } from "../support/model.js";
 import { quizFolder } from "../support/quiz.js";
@@ -26,7 +26,7 @@ function agentFolder(code: string, more = "") {
   );
 }
 const rolloutsIn = (...path: string[]): Body[] =>
-  [...new JobFolder(join(...path)).entries()].filter(({ type }) => type === "rollout");
+  [...new WorkFolder(join(...path)).entries()].filter(({ type }) => type === "rollout");
 const runOne = (folder: string, url: string, more = "") =>
   promptgrid(folder, `run --dataset quiz.yaml --topology mine --task-endpoints ${url} --limit 1 --out-dir out${more}`, {
     OPENAI_API_KEY: "sk-real",
@@ -39,7 +39,7 @@ test("an outside agent is optimized through the gateway", async () => {
     "optimize --method gepa --dataset quiz.yaml --topology mine --model sim --budget 12 --out out",
   );
   expect(code, stderr).toBe(0);
-  const job = new JobFolder(join(folder, "out"));
+  const job = new WorkFolder(join(folder, "out"));
   const proposal = [...job.entries()].find((entry) => entry.type === "proposal" && !entry.refused) as Body;
   const tried = rolloutsIn(folder, "out").find(({ candidate }) => candidate === proposal.candidate);
   const transcript = job.readAttempt(tried.key)?.transcript ?? [];
@@ -50,7 +50,7 @@ test("an outside agent is optimized through the gateway", async () => {
   });
 });
 
-test("both sides of a pair send the same seeds, and a run of release 0.1.0 keeps its own", async () => {
+test("both sides of a pair send the same seeds", async () => {
   const folder = agentFolder('messages.push({ role: "assistant", content: await ask() }, messages[1]); await ask();');
   writeFileSync(join(folder, "other.txt"), "Be thorough.");
   const model = await scriptedModel(() => "hm");
@@ -59,13 +59,6 @@ test("both sides of a pair send the same seeds, and a run of release 0.1.0 keeps
   await runOne(folder, model.url, " --candidate other.txt --paired");
   expect(new Set(seedsOf("Be brief.")).size).toBe(2);
   expect(seedsOf("Be thorough.")).toEqual(seedsOf("Be brief."));
-
-  const sealed = readJson(folder, "out/run.json");
-  delete sealed.identity.topology.seeds;
-  writeFileSync(join(folder, "out/run.json"), JSON.stringify(sealed));
-  model.requests.length = 0;
-  expect((await runOne(folder, model.url, " --candidate other.txt --paired")).code).toBe(0);
-  expect(seedsOf("Be thorough.")).not.toEqual(seedsOf("Be brief."));
 });
 
 test("it sees no key or gold answer, needs its token, and can stream", async () => {

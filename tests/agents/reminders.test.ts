@@ -1,8 +1,6 @@
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { toolCalledInText } from "../../agents/reminders.js";
-import { folderWith, promptgrid, readJson, readLines } from "../support/cli.js";
+import { folderWith, promptgrid, readLines } from "../support/cli.js";
 import { completion, send } from "../support/client.js";
 import { type Body, scriptedModel } from "../support/model.js";
 
@@ -59,18 +57,4 @@ test("in a team, only the member who answers is told that nothing changed", asyn
     await promptgrid(folderWith(), `run ${flags(model.url)} --topology ${topology}`);
     expect(model.requests.map(heard), topology).toEqual([...Array(requests - 1).fill(1), 2]);
   }
-});
-
-test("a job that began without reminders continues without them, and so do its other seeds", async () => {
-  const [model, folder] = [await scriptedModel(() => FENCED), folderWith()];
-  const job = (seed: number) => `optimize --method identity ${flags(model.url)} --allow-any-cell --seed ${seed}`;
-  await promptgrid(folder, `${job(0)} --phase optimize`);
-  const home = join(folder, "runs/identity/swe-mini/single/m");
-  const sealed = readFileSync(join(home, "0/job.json"), "utf8");
-  expect(sealed).toContain('"reminders": true,');
-  writeFileSync(join(home, "0/job.json"), sealed.replace('"reminders": true,', ""));
-
-  for (const seed of [0, 1]) expect((await promptgrid(folder, job(seed))).code).toBe(0);
-  expect(model.requests.map(heard)).toEqual([1, 1, 1, 1]);
-  expect(readJson(home, "1/result.json").settings_id).toBe(readJson(home, "0/result.json").settings_id);
 });

@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { builtInTopology } from "../../agents/registry.js";
 import { formatOf } from "../../agents/teams/reports.js";
 import { defineMethod, defineTask, optimize, run } from "../../index.js";
-import { JobFolder } from "../../system/job-folder.js";
+import { WorkFolder } from "../../system/work-folder.js";
 import { folderWith } from "../support/cli.js";
 import { type Body, scriptedModel } from "../support/model.js";
 
@@ -24,7 +24,7 @@ async function play(topology: string, script: Parameters<typeof scriptedModel>[0
   const model = await scriptedModel(script);
   const outDir = folderWith();
   await run({ dataset, topology, model: "m", taskEndpoints: [model.url], outDir, ...more });
-  const folder = new JobFolder(outDir);
+  const folder = new WorkFolder(outDir);
   const rollout = [...folder.entries()].find((entry) => entry.type === "rollout") as Body;
   return { requests: model.requests, rollout, transcript: folder.readAttempt(rollout.key)?.transcript ?? [] };
 }
@@ -220,7 +220,7 @@ test.each(["single", "independent", "sequential", "centralized", "decentralized"
       out: folder,
     });
     expect(result?.test.example_ids).toEqual(ids(5));
-    const rollouts = [...new JobFolder(folder).entries()].filter((entry) => entry.type === "rollout");
+    const rollouts = [...new WorkFolder(folder).entries()].filter((entry) => entry.type === "rollout");
     expect(rollouts.every(({ answer }) => answer.startsWith("diff --git"))).toBe(true);
   },
 );

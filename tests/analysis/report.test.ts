@@ -8,7 +8,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { AblationFile } from "../../core/ablation.js";
 import { NO_USAGE } from "../../core/chat.js";
 import { defineMethod, init, optimize, report, show, view } from "../../index.js";
-import { ablationPath } from "../../system/job-folder.js";
+import { ablationPath } from "../../system/work-folder.js";
 import { type Exit, folderWith, promptgrid, readJson, readLines } from "../support/cli.js";
 import { scriptedModel } from "../support/model.js";
 import { quizFolder } from "../support/quiz.js";

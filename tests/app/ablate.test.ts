@@ -5,7 +5,7 @@ import { ablate } from "../../app/ablate/index.js";
 import type { AblationFile } from "../../core/ablation.js";
 import { range } from "../../core/lists.js";
 import { CheckFailed, defineMethod, defineTask, InputError, optimize, show } from "../../index.js";
-import { readAblation } from "../../system/job-folder.js";
+import { readAblation } from "../../system/work-folder.js";
 import { folderWith, promptgrid, readJson, readLines } from "../support/cli.js";
 import { type Body, scriptedModel } from "../support/model.js";
 import { quizFolder } from "../support/quiz.js";

@@ -23,7 +23,7 @@ test("the demo asks no real model, ends with its report, and survives a second r
   expect(readdirSync(join(folder, "runs/demo/report/data")).length).toBeGreaterThan(12);
 
   // As if an earlier release, with other settings, had run one of the jobs.
-  const sealed = join(folder, "runs/demo/identity/swe-mini/single/sim/0/job.json");
+  const sealed = join(folder, "runs/demo/identity/swe-mini/single/sim/0/work.json");
   const identity = readFileSync(sealed, "utf8");
   writeFileSync(sealed, identity.replace('"settings": {', '"settings": { "retired": true,'));
   expect(await promptgrid(folder, "demo", env)).toMatchObject({ code: 0, stdout: first.stdout });

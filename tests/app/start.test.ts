@@ -11,7 +11,7 @@ import { Outage } from "../../core/errors.js";
 import { downloadWeights } from "../../models/local/download.js";
 import { serveLoopback } from "../../system/loopback.js";
 import { isRunning } from "../../system/machine.js";
-import { folderWith, promptgrid } from "../support/cli.js";
+import { folderWith, promptgrid, spawned } from "../support/cli.js";
 import { type Body, scriptedModel } from "../support/model.js";
 import { ownTask } from "../support/own-task.js";
 import { quizFolder } from "../support/quiz.js";
@@ -140,7 +140,7 @@ require("http").createServer((request, response) => {
 
   test("the server does not outlive a killed job", async () => {
     const { folder, pid } = prepare();
-    const job = promptgrid(folder, "run --dataset quiz.yaml --model local:m.gguf", { HOLD: "1" });
+    const job = spawned(folder, "run --dataset quiz.yaml --model local:m.gguf", { HOLD: "1" });
     const server = await vi.waitUntil(pid, 60_000);
     job.child.kill("SIGKILL");
     const gone = () => !existsSync(`/proc/${server}/exe`) && (existsSync("/proc") || !isRunning(server));
@@ -187,7 +187,7 @@ require("http").createServer((request, response) => {
 });
 
 test("a job goes on when the reader of its standard error has gone", async () => {
-  const job = promptgrid(quizFolder(), "optimize --method gepa --dataset quiz.yaml --model sim --budget 30");
+  const job = spawned(quizFolder(), "optimize --method gepa --dataset quiz.yaml --model sim --budget 30");
   job.child.stderr?.destroy();
   expect(await job).toMatchObject({ code: 0, stdout: expect.stringContaining('"status":"completed"') });
 });

@@ -1,4 +1,5 @@
 // Run by fuzz.test.ts in a process with a small heap. It prints each parser that crashed or hung, and on what.
+
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { runInThisContext } from "node:vm";
@@ -7,20 +8,13 @@ import { formatOf } from "../../agents/teams/reports.js";
 import { PromptgridError } from "../../core/errors.js";
 import { range } from "../../core/lists.js";
 import { Random } from "../../core/random.js";
-import { readLessons } from "../../optimizers/hivemind/lessons.js";
-import { extractInstruction } from "../../optimizers/mamut-gepa/reflect.js";
-import { readBlame } from "../../optimizers/mapro/blame.js";
-import { readRewordings } from "../../optimizers/mapro/pools.js";
-import { readRating } from "../../optimizers/mapro/scoring.js";
-import { withoutLabel } from "../../optimizers/mipro/instructions.js";
-import { sentencesOf } from "../../optimizers/race/edits.js";
-import {
-  extractBare,
-  extractFenced,
-  extractItems,
-  extractJson,
-  extractTagged,
-} from "../../optimizers/shared/extract.js";
+import { readLessons } from "../../optimizers/published/hivemind/lessons.js";
+import { readBlame } from "../../optimizers/published/mapro/blame.js";
+import { readRewordings } from "../../optimizers/published/mapro/pools.js";
+import { readRating } from "../../optimizers/published/mapro/scoring.js";
+import { extractItems, extractJson, extractTagged } from "../../optimizers/shared/extract.js";
+import { piecesOf } from "../../optimizers/shared/markdown.js";
+import { readProposal } from "../../optimizers/shared/proposals.js";
 import { parseCall } from "../../tasks/apibank/calls.js";
 import { writtenCalls } from "../../tasks/bfcl/calls.js";
 import { finalAnswer } from "../../tasks/custom/reading/final-answer.js";
@@ -118,15 +112,14 @@ const KINDS: { pieces: string[]; parsers: Parsers }[] = [
       ...Object.fromEntries(
         ParserName.options.map((name) => [name, (content: string) => parseReply(name, { content }, [])]),
       ),
-      extractBare,
-      extractFenced,
       extractItems,
       extractJson,
-      extractInstruction,
+      fenced: (text) => readProposal(text, "fenced"),
+      bare: (text) => readProposal(text, "bare"),
+      tagged: (text) => readProposal(text, { tag: "a" }),
       readLessons,
       readRating,
-      withoutLabel,
-      sentencesOf,
+      piecesOf,
       parseCall,
       writtenCalls,
       finalAnswer,

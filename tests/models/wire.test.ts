@@ -1,15 +1,13 @@
-import { join } from "node:path";
 import Anthropic from "@anthropic-ai/sdk";
 import fc from "fast-check";
 import OpenAI from "openai";
 import { describe, expect, test } from "vitest";
-import { type Api, type ChatReply, type Message, NO_USAGE } from "../../core/chat.js";
+import { type Api, type ChatReply, KeptReply, type Message, NO_USAGE } from "../../core/chat.js";
 import { responseOf, SERVED_APIS } from "../../core/served/index.js";
 import { listedPrice } from "../../models/listed-price.js";
 import { dearestRates, usageOf } from "../../models/price.js";
 import { ModelSettings } from "../../models/settings.js";
 import { CODECS } from "../../models/wire/index.js";
-import { KeptReply } from "../../protocol/recorder.js";
 import { replaying } from "../../protocol/rollout-chat.js";
 import { promptgrid, readJson } from "../support/cli.js";
 import { ask, client, completion, send, served, stream } from "../support/client.js";
@@ -159,6 +157,7 @@ describe("a reply goes back as it came", () => {
     expect(JSON.stringify(message)).not.toMatch(/SEALED|_X/);
     expect(usage).toEqual({
       requests: 1,
+      written: expect.any(Number),
       input: 100,
       cached: 60,
       output: 7,
@@ -380,17 +379,6 @@ describe("whole jobs", () => {
     expect(code, stderr).toBe(0);
     expect([...seen]).toEqual([`${route} ${name.split(":")[1]} Bearer sk-own false`]);
     expect(readJson(folder, "out/result.json").usage.total.cost).toBeGreaterThan(0);
-  });
-
-  test("a stored job keeps the API that it began with", async () => {
-    const grid = (more: string) => `models: { m: { id: m${more} } }`;
-    const folder = quizFolder({}, { "old.yaml": grid(""), "new.yaml": grid(", provider: openai") });
-    const routes = new Set<string | undefined>();
-    const { url } = await scriptedModel((_body, _response, request) => routes.add(request.url) && "Answer: x");
-    const args = `optimize --method identity --dataset quiz.yaml --allow-any-cell --task-endpoints ${url} --out out`;
-    await promptgrid(folder, `${args} --grid old.yaml --phase optimize`);
-    const { code, stderr } = await promptgrid(folder, `${args} --grid ${join(folder, "new.yaml")}`);
-    expect([code, ...routes], stderr).toEqual([0, "/v1/chat/completions"]);
   });
 });
 

@@ -4,10 +4,10 @@ import { soloTeam } from "../../agents/topologies/single.js";
 import { makeCandidate } from "../../core/candidate.js";
 import { range } from "../../core/lists.js";
 import { Random } from "../../core/random.js";
-import { Network } from "../../optimizers/maspob/network.js";
-import { isValid } from "../../optimizers/maspob/pool.js";
-import { Surrogate } from "../../optimizers/maspob/training.js";
-import { dot, Uncertainty } from "../../optimizers/maspob/uncertainty.js";
+import { Network } from "../../optimizers/published/maspob/network.js";
+import { isValid } from "../../optimizers/published/maspob/pool.js";
+import { Surrogate } from "../../optimizers/published/maspob/training.js";
+import { dot, Uncertainty } from "../../optimizers/published/maspob/uncertainty.js";
 import { rightAnswer, search } from "../support/search.js";
 
 const chain = (roles: number, random: Random) =>

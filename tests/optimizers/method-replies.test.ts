@@ -1,41 +1,29 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readLessons } from "../../optimizers/hivemind/lessons.js";
-import { extractInstruction } from "../../optimizers/mamut-gepa/reflect.js";
-import { readBlame } from "../../optimizers/mapro/blame.js";
-import { readRewordings } from "../../optimizers/mapro/pools.js";
-import { readRating } from "../../optimizers/mapro/scoring.js";
-import { withoutLabel } from "../../optimizers/mipro/instructions.js";
-import {
-  extractBare,
-  extractFenced,
-  extractItems,
-  extractJson,
-  extractNamed,
-  extractTagged,
-} from "../../optimizers/shared/extract.js";
+import { readLessons } from "../../optimizers/published/hivemind/lessons.js";
+import { readBlame } from "../../optimizers/published/mapro/blame.js";
+import { readRewordings } from "../../optimizers/published/mapro/pools.js";
+import { readRating } from "../../optimizers/published/mapro/scoring.js";
+import { extractItems, extractJson, extractTagged } from "../../optimizers/shared/extract.js";
+import { proposedText, proposedTexts } from "../../optimizers/shared/proposals.js";
 
 const F = "```";
 
 test.each([
   [`Sure.\n${F}text\nDo it.\n${F}\nDone.`, "Do it."],
   [`${F}\nUse:\n${F}py\nx\n${F}\nEnd.\n${F}`, `Use:\n${F}py\nx\n${F}\nEnd.`],
-  [`${F}\nOne\n${F} or ${F}\nTwo\n${F}`, `One\n${F} or ${F}\nTwo`],
-  [`${F}Think\nthen act.${F}`, "then act."],
   [`${F}Think first\nthen act.${F}`, "Think first\nthen act."],
-  [`${F}md\nCut off`, "Cut off"],
-  [`Ends here ${F}`, "Ends here"],
-  [`In ${F} the middle`, `In ${F} the middle`],
+  [`${F}md\nCut off`, ""],
   [`${F}\n${F}`, ""],
   ["  None at all ", "None at all"],
-])("gepa reads %j as %j", (reply, text) => expect(extractFenced(reply)).toBe(text));
+])("a fenced reply %j is %j", (reply, text) => expect(proposedText(reply, "fenced")).toBe(text));
 
 test.each([
-  [`<instruction>First</instruction> ${F}\nFenced\n${F} <instruction>Second</instruction>`, "First"],
-  [`<instruction> </instruction>${F}\nOne\n${F} and ${F}md\nTwo\n${F}`, "Two"],
+  [`<instruction>First</instruction> ${F}\nFenced\n${F} <instruction>Second</instruction>`, "Second"],
+  [`<instruction> </instruction>\n${F}md\nTwo\n${F}`, "Two"],
   ["Here: <instruction>\nNever closed", "Never closed"],
   ["No marker", ""],
-])("mamut_gepa reads %j as %j", (reply, text) => expect(extractInstruction(reply)).toBe(text));
+])("mamut_a fenced reply %j is %j", (reply, text) => expect(proposedText(reply, { tag: "instruction" })).toBe(text));
 
 test.each([
   [`Here is the new prompt:\n${F}\nDo it.\n${F}\n\nNote: I kept the tokens.`, "Do it."],
@@ -46,13 +34,13 @@ test.each([
   ["Do it.\n\nNote: be careful.\n\nThen stop.", "Do it.\n\nNote: be careful.\n\nThen stop."],
   ["Follow these steps:\n1. Do it.", "Follow these steps:\n1. Do it."],
   [`${F}a\nx\n${F} is an example, so write one.`, `${F}a\nx\n${F} is an example, so write one.`],
-])("a bare reply %j is %j", (reply, text) => expect(extractBare(reply)).toBe(text));
+])("a bare reply %j is %j", (reply, text) => expect(proposedText(reply, "bare")).toBe(text));
 
 test.each([
   ['Proposed Instruction: "Do it."', "Do it."],
   ["Follow these instructions: do it.", "Follow these instructions: do it."],
   ['"Yes" or "no"', '"Yes" or "no"'],
-])("mipro reads %j as %j", (reply, text) => expect(withoutLabel(reply)).toBe(text));
+])("a labelled reply %j is %j", (reply, text) => expect(proposedText(reply, "bare")).toBe(text));
 
 test("mapro scales ratings, and reads rewordings and blame", () => {
   const ratings = ["0.8", "Score: 7/10", "85", "250", "-3", ".5", "1", "none"].map(readRating);
@@ -80,7 +68,7 @@ test("a JSON object is found among any words, and tagged or named text comes bac
     const json = JSON.stringify(value);
     expect(extractJson(`${before} {not json} ${json}${after}`)).toEqual(JSON.parse(json));
     expect(extractTagged(`<p>${before}x</p>${before}`, "p")).toEqual([`${before}x`.trim()]);
-    expect(extractNamed(`<text name="a">${before}</text>`, ["a", "b"])).toEqual({ a: before.trim() });
+    expect(proposedTexts(`<text name="a">${before}</text>`, ["a", "b"])).toEqual({ a: before.trim() });
   });
   fc.assert(found, { seed: 1 });
 });
@@ -105,7 +93,10 @@ test("no reader fails or hangs, whatever the reply", () => {
     "<variant>",
   ];
   const readAll = (reply: string) => {
-    for (const read of [extractFenced, extractBare, extractInstruction, withoutLabel, readLessons]) {
+    for (const read of [
+      ...["fenced", "bare", { tag: "instruction" }].map((form) => (text) => proposedText(text, form)),
+      readLessons,
+    ]) {
       expect(read(reply)).toBeTypeOf("string");
     }
     expect(readRating(reply) ?? 0).toSatisfy((rating) => rating >= 0 && rating <= 1);

@@ -6,7 +6,7 @@ import { changedComponents, isToolText } from "../../core/candidate.js";
 import type { Reply } from "../../core/lab.js";
 import { methods } from "../../optimizers/registry.js";
 import { HABITS } from "../../sim/habits.js";
-import { promptgrid, ROOT, readJson } from "../support/cli.js";
+import { ROOT, readJson, spawned } from "../support/cli.js";
 import { scriptedModel } from "../support/model.js";
 import { quizFolder, quizReplies } from "../support/quiz.js";
 import type { Trial } from "../support/search.js";
@@ -162,14 +162,14 @@ test("a search killed among concurrent calls ends as an unbroken one", async () 
   const folder = quizFolder({ train: 4, validation: 2, test: 2 }, { "grid.yaml": grid });
   const replies = await quizReplies(folder);
   let killAt = 0;
-  let running: ReturnType<typeof promptgrid>;
+  let running: ReturnType<typeof spawned>;
   const model = await scriptedModel((body) => {
     if (model.requests.length === killAt) running.child.kill("SIGKILL");
     return replies(body);
   });
   const flags = "--method small --dataset quiz.yaml --topology sequential_r2 --budget 8 --phase optimize";
   const job = (out: string) =>
-    promptgrid(folder, `optimize ${flags} --allow-any-cell --task-endpoints ${model.url} --out ${out}`);
+    spawned(folder, `optimize ${flags} --allow-any-cell --task-endpoints ${model.url} --out ${out}`);
   expect((await job("clean")).code).toBe(0);
   killAt = model.requests.length + 22;
   running = job("killed");

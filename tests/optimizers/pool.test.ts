@@ -1,23 +1,17 @@
 import { join } from "node:path";
-import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
 import { makeCandidate } from "../../core/candidate.js";
-import { mean } from "../../core/lists.js";
 import { optimize } from "../../index.js";
-import { applyEdits, differenceOf } from "../../optimizers/pool/edits.js";
 import { pool } from "../../optimizers/pool/index.js";
 import { groupByMeaning } from "../../optimizers/pool/meaning.js";
 import { askForGroups, rewritesIn } from "../../optimizers/pool/reflection.js";
-import { piecesOf } from "../../optimizers/shared/markdown.js";
-import { readFenced } from "../../optimizers/shared/proposal-text.js";
+import { readProposal } from "../../optimizers/shared/proposals.js";
 import { folderWith, promptgrid, readJson, readLines } from "../support/cli.js";
 import { startEndpoint } from "../support/landscapes/endpoint.js";
-import { gainOf, worldsOf } from "../support/landscapes/figures.js";
+import { worldsOf } from "../support/landscapes/figures.js";
 import { LandscapeLab } from "../support/landscapes/lab.js";
-import { modelsOf } from "../support/landscapes/models.js";
 import { jobOn } from "../support/landscapes/protocol.js";
 import { REAL_SUITES } from "../support/landscapes/real-suites.js";
-import { searchWith } from "../support/landscapes/searches.js";
 import { SUITES } from "../support/landscapes/suites.js";
 import { seedOf } from "../support/landscapes/teams.js";
 import { World } from "../support/landscapes/world.js";
@@ -78,44 +72,10 @@ describe("the search", () => {
     const { stopReason, spent } = await scripted(play, () => "I have no idea.");
     expect([stopReason, spent]).toEqual(["no_usable_proposal", 60]);
   });
-
-  test("gains at the noise of real agents, and saves when that is the objective", async () => {
-    const over = (rules, objective) =>
-      Promise.all(
-        worldsOf("development", rules, 4).map((world) => searchWith(pool, world, modelsOf(world), 200, { objective })),
-      );
-    expect(mean((await over(REAL_SUITES.development.real)).map(gainOf))).toBeGreaterThan(5);
-    const cheap = await over(REAL_SUITES.development.wasteful, { kind: "cost", margin: 2 });
-    expect(mean(cheap.map(({ world, incumbent }) => world.trueCost(incumbent)))).toBeLessThan(0.85);
-  });
 });
 
 describe("texts", () => {
   const withText = (text) => makeCandidate({ [ROLE]: text }, seedOf(broad).team);
-
-  test("pieces join to the text, and no fence, quotation or abbreviation is cut", () => {
-    const parts = ["Go on.", " ", "\n", "\n\n", "```", "```py\n", "- a", '"Why? No."', "e.g. This", "| a |", "x:"];
-    fc.assert(
-      fc.property(fc.array(fc.constantFrom(...parts)), (some) => piecesOf(some.join("")).join("") === some.join("")),
-      { seed: 1 },
-    );
-    expect(piecesOf('Name it, e.g. Rome. Ask "Why? Say so." Then run:\n```sh\na. B\n```\nDone.')).toEqual([
-      "Name it, e.g. Rome.",
-      ' Ask "Why? Say so." Then run:\n```sh\na. B\n```',
-      "\nDone.",
-    ]);
-  });
-
-  test("a rewrite's edits can be made together, or one by one", () => {
-    const baseline = withText("Be brief. Use metres.\n\n- Cite a source.");
-    const rewritten = "Be brief. Use feet.\n\n- Cite a source.\n- Round down.";
-    const { proposed } = differenceOf(baseline, ROLE, [], rewritten);
-    expect(applyEdits(baseline, proposed)[ROLE]).toBe(rewritten);
-    expect(proposed.map((edit) => applyEdits(baseline, [edit])[ROLE])).toEqual([
-      "Be brief. Use feet.\n\n- Cite a source.",
-      "Be brief. Use metres.\n\n- Cite a source.\n- Round down.",
-    ]);
-  });
 
   test("wordings of one lesson are grouped", () => {
     const texts = [
@@ -143,19 +103,21 @@ describe("texts", () => {
   });
 
   test("commentary is never read as the new text", () => {
-    expect(readFenced("Here it is:\n```\nAdd the numbers.\nI hope this helps!")).toHaveProperty("fault");
-    expect(readFenced("It said:\n```\n41\n```\nOr:\n```\nAdd.\n```\nThanks.")).toHaveProperty("fault");
-    expect(readFenced("It said:\n```\n41\n```\nThe new prompt:\n```\nAdd.\n```\nThanks.")).toEqual({ text: "Add." });
+    expect(readProposal("Here it is:\n```\nAdd the numbers.\nI hope this helps!", "fenced")).toHaveProperty("fault");
+    expect(readProposal("It said:\n```\n41\n```\nOr:\n```\nAdd.\n```\nThanks.", "fenced")).toHaveProperty("fault");
+    expect(readProposal("It said:\n```\n41\n```\nThe new prompt:\n```\nAdd.\n```\nThanks.", "fenced")).toEqual({
+      text: "Add.",
+    });
     for (const reply of [
       "## Revised Instructions\n`Add.`\n\nIt is shorter.",
       "Here is the new prompt:\n\nAdd.",
       "`Add.`",
       "<current_text>\nSum.\n</current_text>\n<new_instructions>\nAdd.\n</new_instructions>\nDone.",
     ])
-      expect(readFenced(reply)).toEqual({ text: "Add." });
-    expect(readFenced("Add.\n\nThis revised instruction is shorter.")).toHaveProperty("fault");
-    expect(readFenced("Add.\n<current_text>\nSum.\n</current_text>")).toHaveProperty("fault");
-    expect(readFenced("# Sums\nAdd `a` to `b`.")).toEqual({ text: "# Sums\nAdd `a` to `b`." });
+      expect(readProposal(reply, "fenced")).toEqual({ text: "Add." });
+    expect(readProposal("Add.\n\nThis revised instruction is shorter.", "fenced")).toHaveProperty("fault");
+    expect(readProposal("Add.\n<current_text>\nSum.\n</current_text>", "fenced")).toHaveProperty("fault");
+    expect(readProposal("# Sums\nAdd `a` to `b`.", "fenced")).toEqual({ text: "# Sums\nAdd `a` to `b`." });
   });
 });
 

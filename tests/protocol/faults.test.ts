@@ -1,7 +1,7 @@
 // Nothing but the model's doing is a score, and no job is stuck for ever.
 
 import { spawnSync } from "node:child_process";
-import { readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
@@ -133,23 +133,6 @@ test.skipIf(lacksSandbox)(
     expect(readJson(folder, "out/result.json").optimization.stop_reason).toBe("refused_tools");
   },
 );
-
-test("of the first version's cached evaluations, those that may hold a fault are run again", async () => {
-  const { folder, job, requests } = await quizWith(() => false);
-  await job("identity --evaluation-cache cache");
-  const paths = readdirSync(folder, { recursive: true })
-    .map((name) => join(folder, String(name)))
-    .filter((path) => path.endsWith(".2.json"));
-  for (const [index, path] of paths.entries()) {
-    const entry = { ...readJson(path), schema: "promptgrid/evaluation@1" };
-    if (index === 0) entry.rollout.outcome = "overflow";
-    if (index === 1) entry.attempt.transcript.at(-1).content = "";
-    writeFileSync(path, JSON.stringify(entry));
-    renameSync(path, path.replace(".2.json", ".json"));
-  }
-  await job("identity --evaluation-cache cache", "runs/two");
-  expect([paths.length, requests.length]).toEqual([9, 9 + 2]);
-});
 
 test("a damaged journal line is skipped with a warning, and costs nothing again", async () => {
   const { folder, job, requests } = await quizWith(() => false);

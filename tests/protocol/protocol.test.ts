@@ -7,18 +7,19 @@ import { builtInTopology } from "../../agents/registry.js";
 import { Outage, Paused } from "../../core/errors.js";
 import { EvaluationCache } from "../../protocol/evaluation-cache.js";
 import { isLocked, withFolderLock } from "../../protocol/folder-lock.js";
+import { evaluatePairs } from "../../protocol/runner.js";
 import { setupIdentity } from "../../protocol/setup.js";
 import { Slots } from "../../protocol/slots.js";
 import { SpendingCaps } from "../../protocol/spending-caps.js";
-import { JobFolder } from "../../system/job-folder.js";
 import { LineFile } from "../../system/line-file.js";
 import { tryLock } from "../../system/lock.js";
+import { WorkFolder } from "../../system/work-folder.js";
 import { folderWith, readLines } from "../support/cli.js";
 import { dawdle, inRunner, memoryRig, ROWS } from "../support/memory-setup.js";
 
 const evaluate = async (setup, dir: string, execution = {}, rows = ROWS) => {
-  const rollouts = await inRunner(setup, dir, execution, (runner) =>
-    runner.evaluate("test", setup.topology.seed, rows, 0),
+  const [rollouts] = await inRunner(setup, dir, execution, (runner) =>
+    evaluatePairs([{ runner, candidate: setup.topology.seed }], { phase: "test", rows, seed: 0 }),
   );
   return rollouts.map((rollout) => ({ ...rollout, seconds: 0 }));
 };
@@ -88,8 +89,8 @@ describe("caps", () => {
 
   test("a request in flight when the process died still counts", async () => {
     const [setup, dir] = [memoryRig(), folderWith()];
-    await inRunner(setup, dir, {}, ({ spending }) =>
-      spending.hold({ model: "m", tokens: 5000, cost: 1, limited: true, dearestToken: 0 }),
+    await inRunner(setup, dir, {}, ({ ledger }) =>
+      ledger.hold({ model: "m", tokens: 5000, input: 0, cost: 1, limited: true, dearestToken: 0 }, "agent"),
     );
     await expect(evaluate(setup, dir, under({ maxTokens: 6000 }))).rejects.toThrow("5000 tokens counted so far");
     expect(setup.billed.requests).toBe(0);
@@ -100,7 +101,7 @@ describe("caps", () => {
     const [unpriced, dir] = [memoryRig({ model: { price: undefined }, behave: async () => ({ usage }) }), folderWith()];
     await expect(evaluate(unpriced, dir, under({ maxCost: 9 }))).rejects.toThrow("needs the price of m");
     await evaluate(unpriced, dir, {}, ROWS.slice(0, 2));
-    await expect(evaluate(memoryRig(), dir, under({ maxCost: 2 }))).rejects.toThrow("$2.50 counted so far");
+    await expect(evaluate(memoryRig(), dir, under({ maxCost: 2 }))).rejects.toThrow("$2.00 counted so far");
     const endless = memoryRig({ model: { sampling: { evaluation: { max_tokens: null } } } });
     await expect(evaluate(endless, folderWith(), under({ maxTokens: 1e9 }))).rejects.toThrow(
       "max_tokens or a context_window",
@@ -176,7 +177,7 @@ describe("paid work", () => {
     rmSync(cache, { recursive: true });
     for (const dir of dirs) {
       for (const { key, answer } of results[0])
-        expect(new JobFolder(dir).readAttempt(key).transcript.at(-1).content).toBe(answer);
+        expect(new WorkFolder(dir).readAttempt(key).transcript.at(-1).content).toBe(answer);
     }
   });
 
@@ -259,7 +260,7 @@ describe("the lock", () => {
         before = readFileSync(join(dir, "journal.jsonl"), "utf8");
       },
     });
-    await expect(withFolderLock(dir, () => evaluate(setup, dir, { concurrency: 1 }))).rejects.toThrow("lost its lock");
+    await expect(evaluate(setup, dir, { concurrency: 1 })).rejects.toThrow("lost its lock");
     expect(readFileSync(join(dir, "journal.jsonl"), "utf8")).toBe(before);
     expect(existsSync(join(dir, "attempts"))).toBe(false);
   });

@@ -1,10 +1,10 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: they are a workflow's and a shell's
-import { cpSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { defineMethod, defineTask, exportJob, optimize, run } from "../../index.js";
-import { folderWith, promptgrid, ROOT, readJson, readLines } from "../support/cli.js";
+import { folderWith } from "../support/cli.js";
 import { scriptedModel } from "../support/model.js";
 import { lacksSandbox } from "../support/sandbox.js";
 
@@ -103,16 +103,3 @@ test.skipIf(lacksSandbox)(
     expect(lastPrompt()).toMatch(/^Work in \/testbed\./);
   },
 );
-
-test("a job of release 0.1.0 goes on reading its prompt as Jinja, and pays for nothing twice", async () => {
-  const folder = folderWith();
-  cpSync(join(ROOT, "tests/fixtures/jobs/0.1.0-jinja"), folder, { recursive: true });
-  const { code, stderr } = await promptgrid(
-    folder,
-    "optimize --method gepa --dataset task.yaml --model sim --budget 14 --out interrupted",
-  );
-  expect(code, stderr).toBe(0);
-  expect(readJson(folder, "interrupted/result.json").optimization.unused_entries).toBe(0);
-  const { key } = readLines(folder, "interrupted/journal.jsonl").findLast(({ type }) => type === "rollout");
-  expect(readJson(folder, `interrupted/attempts/${key}.json`).transcript[0].content).not.toContain("{#");
-});

@@ -1,7 +1,8 @@
-import { readdirSync, writeFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { z } from "zod";
+import { scoresOf } from "../../core/rollout.js";
 import { Agent, defineMethod, defineTask, defineTopology, optimize, run } from "../../index.js";
 import { folderWith, readJson } from "../support/cli.js";
 import { scriptedModel } from "../support/model.js";
@@ -76,7 +77,7 @@ test("a definition with a name of its own is conformant, and takes its settings 
   expect(result).toMatchObject({ protocol_conformant: true, optimization: { stop_reason: "as set" } });
 });
 
-test("a dot in a name is kept, and a job that was filed without its ending continues", async () => {
+test("a dot in a name is kept", async () => {
   const job = {
     method: idle("m.1"),
     topology: solo("mine-v1.2"),
@@ -86,12 +87,6 @@ test("a dot in a name is kept, and a job that was filed without its ending conti
     out: folderWith(),
   };
   expect((await optimize({ ...job, phase: "optimize" })).cellId).toBe("m.1/near/mine-v1.2/m/0");
-  const sealed = readJson(job.out, "job.json");
-  writeFileSync(
-    join(job.out, "job.json"),
-    JSON.stringify({ ...sealed, cell: { ...sealed.cell, method: "m", topology: "mine-v1" } }),
-  );
-  expect(await optimize(job)).toMatchObject({ status: "completed", cellId: "m/near/mine-v1/m/0" });
 });
 
 test.skipIf(lacksSandbox).each([
@@ -116,7 +111,7 @@ test("a scorer that closes over a changed value never gets the old scores back",
 
   const refusal = /gave 1 to an answer on row r7, and now gives 0/;
   await expect(optimize({ ...job, dataset: strict })).rejects.toThrow(refusal);
-  await expect(run({ ...runs, dataset: strict })).rejects.toThrow(refusal);
+  expect(scoresOf((await run({ ...runs, dataset: strict })).rollouts)).toEqual([1, 0, 0]);
   expect((await optimize({ ...job, dataset: strict, out: folderWith() })).result.test.baseline_scores).toEqual([
     1, 0, 0,
   ]);

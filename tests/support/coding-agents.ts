@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { JobFolder } from "../../system/job-folder.js";
+import { WorkFolder } from "../../system/work-folder.js";
 import type { Body } from "./model.js";
 
 const bin = process.env.CODING_AGENTS_BIN;
@@ -9,7 +9,7 @@ export const AGENTS_ENV = { PATH: `${bin}:${process.env.PATH}` };
 
 /** A folder's rollouts, each with its attempt. */
 export function rolloutsIn(...path: string[]): Body[] {
-  const folder = new JobFolder(join(...path));
+  const folder = new WorkFolder(join(...path));
   return [...folder.entries()].flatMap((entry) =>
     entry.type === "rollout" ? { ...entry, attempt: folder.readAttempt(entry.key) } : [],
   );

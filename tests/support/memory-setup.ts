@@ -3,9 +3,12 @@ import type { ChatReply, ChatRequest } from "../../core/chat.js";
 import { range } from "../../core/lists.js";
 import { lastReply, type Task } from "../../core/task.js";
 import { ModelSettings } from "../../models/settings.js";
-import { type Execution, Runner } from "../../protocol/runner.js";
+import { Runner } from "../../protocol/runner.js";
 import type { Setup } from "../../protocol/setup.js";
-import { JobFolder } from "../../system/job-folder.js";
+import { Slots } from "../../protocol/slots.js";
+import { SpendingCaps } from "../../protocol/spending-caps.js";
+import type { Execution } from "../../protocol/work.js";
+import { Work } from "../../protocol/work.js";
 
 export const ROWS = range(6).map((n) => `row-00${n}`);
 const SHORT = { max_tokens: 100 };
@@ -65,23 +68,21 @@ export function memoryRig({
     topology: single(task),
     limits: task.limits,
     models: { task: model, reflection: model, embedding: model },
+    names: { dataset: "parity", topology: "single", model: "m", reflection: "m" },
     simulated: false,
   };
   return Object.assign(setup, { billed });
 }
 
-export async function inRunner<T>(
-  setup: Setup,
-  dir: string,
-  execution: Partial<Execution>,
-  work: (runner: Runner) => Promise<T>,
-) {
-  const runner = new Runner(setup, new JobFolder(dir), { concurrency: 4, ...execution });
-  try {
-    return await work(runner);
-  } finally {
-    await runner.close();
-  }
+export function executionOf({ concurrency = 4, ...rest } = {}): Execution {
+  const slots = typeof concurrency === "number" ? new Slots(concurrency) : concurrency;
+  return { slots, ...rest, caps: rest.caps ?? new SpendingCaps() };
+}
+
+export function inRunner<T>(setup: Setup, dir: string, execution: object, body: (runner: Runner) => Promise<T>) {
+  return Work.open({ kind: "run", dir, identity: {} }, executionOf(execution), async (work) =>
+    body(await Runner.open(work, setup)),
+  );
 }
 
 /** Lets other work run first, a number of times that depends on `seed`. */

@@ -16,8 +16,9 @@ import { embed } from "../../sim/embeddings.js";
 import { simulate } from "../../sim/server.js";
 import type { SimRequest } from "../../sim/wire.js";
 import { readAsset } from "../../system/assets.js";
-import { JobFolder } from "../../system/job-folder.js";
+import { WorkFolder } from "../../system/work-folder.js";
 import { folderWith } from "./cli.js";
+import { executionOf } from "./memory-setup.js";
 
 export interface Heard {
   /** All of the request's messages. */
@@ -76,14 +77,14 @@ export async function search(trial: Trial) {
       await runJob(
         { ...job, search: (lab) => job.search(watched(lab, calls)) },
         out,
-        { concurrency, exclude },
+        executionOf({ concurrency, exclude }),
         "optimize",
       );
       return job;
     },
   );
 
-  const files = new JobFolder(out);
+  const files = new WorkFolder(out);
   const journal = [...files.entries()];
   const { incumbent, stop_reason: stop, budget: spent } = files.read("optimization") ?? fail();
   const candidate = (id: string) => files.readCandidate(id) ?? fail();
@@ -207,6 +208,6 @@ function watched(lab: Lab, calls: Call[]): Lab {
 /** Whether a request was made from one of these prompt files, however they are worded. */
 export function isFrom(text: string, ...prompts: string[]) {
   const fixedParts = (name: string) =>
-    readAsset(`optimizers/${name.replace("/", "/prompts/")}.md`).split(/\{\{\w+\}\}/);
+    readAsset(`optimizers/published/${name.replace("/", "/prompts/")}.md`).split(/\{\{\w+\}\}/);
   return prompts.some((name) => fixedParts(name).every((part) => text.includes(part)));
 }

@@ -2,7 +2,7 @@ import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { outputOf, runProgram } from "../../system/process.js";
-import { folderWith, promptgrid } from "../support/cli.js";
+import { folderWith, spawned } from "../support/cli.js";
 
 const isAlive = (pid: string) =>
   existsSync(`/proc/${pid}`) && !/^State:\s+Z/m.test(readFileSync(`/proc/${pid}/status`, "utf8"));
@@ -35,7 +35,7 @@ test.each([
     "stuck.sh": '#!/bin/sh\ntrap "" TERM INT HUP\nsleep 600 &\necho $$ $! >pids.part && mv pids.part pids\nwait',
   });
   chmodSync(join(folder, "stuck.sh"), 0o755);
-  const job = promptgrid(folder, `run --dataset task.yaml --split all --model sim ${flags}`);
+  const job = spawned(folder, `run --dataset task.yaml --split all --model sim ${flags}`);
   await vi.waitUntil(() => existsSync(join(folder, "pids")), 60_000);
   const pids = readFileSync(join(folder, "pids"), "utf8").trim().split(" ");
   expect(pids.map(isAlive)).toEqual([true, true]);

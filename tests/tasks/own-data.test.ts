@@ -85,13 +85,13 @@ describe("metrics", () => {
     await expect(gradeReply(task, "x")).rejects.toThrow("ran for over 0.05 s");
   });
 
-  test("a module scores, and its code, not its place, is in the identity", async () => {
+  test("a module scores, and is known by its code, not its place", async () => {
     const load = (code: string) => scoring({ module: "s.mjs" }, "x", {}, { "s.mjs": `export default ${code}` });
     const [half, again, wild] = await Promise.all([load("() => 0.5"), load("() => 0.5"), load("() => 7")]);
     expect(await gradeReply(half, "y")).toEqual({ score: 0.5, feedback: "Expected: x" });
     await expect(gradeReply(wild, "y")).rejects.toThrow("gave 7");
-    expect(half.identity).toEqual(again.identity);
-    expect(half.identity).not.toEqual(wild.identity);
+    expect(half.ownScorer).toBe(again.ownScorer);
+    expect(half.ownScorer).not.toBe(wild.ownScorer);
   });
 });
 

@@ -10,6 +10,8 @@ export interface Metric {
   form?: string;
   /** What can change a score, besides the task file's `metric`. */
   identity?: unknown;
+  /** For the user's own scorer, a hash of its sources. */
+  code?: string;
   sandboxed?: boolean;
   /** Equal for answers that count as one in a vote. */
   key?(answer: string): string;

@@ -1,6 +1,5 @@
-import { readFileSync, statSync } from "node:fs";
-import { resolve } from "node:path";
-import { pathToFileURL } from "node:url";
+import { existsSync } from "node:fs";
+import { isAbsolute, resolve } from "node:path";
 import { join, split } from "shlex";
 import { z } from "zod";
 import { InputError, messageOf, Outage } from "../../../core/errors.js";
@@ -8,7 +7,9 @@ import { hash } from "../../../core/hash.js";
 import type { Grade } from "../../../core/rollout.js";
 import type { TaskContext } from "../../../core/task.js";
 import { clipMiddle, head } from "../../../core/text.js";
-import { readText } from "../../../system/input.js";
+import { unreadable } from "../../../system/input.js";
+import { importOwn } from "../../../system/modules.js";
+import { sourcesOf } from "../../../system/sources.js";
 import type { CustomRow } from "../rows.js";
 import type { CommandSettings } from "../task-file.js";
 import { type Metric, verdict } from "./metric.js";
@@ -47,12 +48,8 @@ function toGrade(result: unknown, row: CustomRow, scorer: string): Grade {
 /** A JavaScript module whose default export scores an answer. */
 export async function moduleMetric(name: string, dir: string): Promise<Metric> {
   const path = resolve(dir, name);
-  const identity = hash(readText(path));
-  // The query makes a long-lived process load an edited file afresh.
-  const loaded = await import(`${pathToFileURL(path).href}?${identity}`).catch((error: unknown) => {
-    throw new InputError(`Cannot load ${path}: ${messageOf(error)}. It must be JavaScript, such as a .mjs file.`);
-  });
-  const scorer: unknown = loaded.default;
+  if (!existsSync(path)) throw unreadable(path, { code: "ENOENT" });
+  const { exported: scorer, code } = await importOwn(path, path);
   if (typeof scorer !== "function") {
     throw new InputError(
       `${path} must export a function, as in: export default ({ answer, expected }) => answer === expected`,
@@ -60,7 +57,7 @@ export async function moduleMetric(name: string, dir: string): Promise<Metric> {
   }
   return {
     answer: "reply",
-    identity,
+    code,
     async score(row, answer) {
       let result: unknown;
       try {
@@ -85,7 +82,10 @@ export async function commandMetric(
   return {
     answer: "reply",
     sandboxed: sandbox,
-    identity: words.map((word) => contentOrWord(word, dir)),
+    code: hash(
+      words.slice(1).filter((word) => !isAbsolute(word)),
+      Object.values(sourcesOf(dir, words)),
+    ),
     async score(row, answer) {
       const { stdout, stderr, exitCode, stopped } = await run(
         JSON.stringify(inputOf(row, answer)),
@@ -107,18 +107,6 @@ function wordsOf(command: string): string[] {
     return split(command);
   } catch (error) {
     throw new InputError(`The metric's command cannot be split into words (${messageOf(error)}). Write it as a list.`);
-  }
-}
-
-/** An edit to the scorer changes scores, so its files are part of the identity. Their places are not. */
-function contentOrWord(word: string, dir: string): string {
-  try {
-    const path = resolve(dir, word);
-    const bytes = statSync(path).size < 2 ** 24 ? readFileSync(path) : undefined;
-    // An interpreter differs between machines that score alike.
-    return bytes && !bytes.includes(0) ? hash(bytes.toString()) : "program";
-  } catch {
-    return hash(word);
   }
 }
 

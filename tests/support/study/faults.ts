@@ -4,7 +4,7 @@ import { appendFileSync, existsSync, mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { listGrid } from "../../../app/grid/jobs.js";
 import { Random } from "../../../core/random.js";
-import { JobFolder } from "../../../system/job-folder.js";
+import { WorkFolder } from "../../../system/work-folder.js";
 import { COMMAND, promptgrid, Started, Study } from "./harness.js";
 
 const CONCURRENCY = 4;
@@ -31,7 +31,7 @@ export async function faultRun(kills: number, fullDisks: number): Promise<FaultC
     await promptgrid(study.dir, `${ARGS} --out clean`).succeeded();
     const { requests } = study;
     const cells = listGrid({ grid: join(study.dir, "grid.yaml") }).map((job) => job.cell_id);
-    const folders = cells.map((cell) => new JobFolder(join(study.dir, "runs", cell)));
+    const folders = cells.map((cell) => new WorkFolder(join(study.dir, "runs", cell)));
     const random = new Random("faults");
     let [finished, tornLines] = [new Set<string>(), 0];
     const nothingLost = (): void => {
@@ -111,7 +111,7 @@ async function fillDisk(study: Study, freeKib: number): Promise<void> {
 }
 
 /** Each finished rollout, whole. Nothing may be paid for one after it has finished, and its transcript must be there. */
-function finishedRollouts(folder: JobFolder): string[] {
+function finishedRollouts(folder: WorkFolder): string[] {
   const finished = new Map<string, string>();
   for (const entry of folder.entries()) {
     assert(entry.type !== "spend" || !finished.has(entry.call), `Paid again in ${folder.dir}`);

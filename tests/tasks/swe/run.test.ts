@@ -94,7 +94,7 @@ describe.skipIf(lacksSandbox)("run", () => {
     await runIn(out, { ...other, fresh: true });
     expect(ids()).toEqual([one]);
     await expect(runIn(folderWith({ "results.jsonl": "mine" }), { only: [one], fresh: true })).rejects.toThrow(
-      "not written by",
+      "did not write it",
     );
   });
 

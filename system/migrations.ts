@@ -1,0 +1,42 @@
+// What earlier engines stored, in today's shapes. No other file knows how they differed.
+
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
+import { z } from "zod";
+import { canonical } from "../core/hash.js";
+import { jobIdentity } from "../core/job.js";
+import type { WorkKind } from "../core/work.js";
+import { WorkFile } from "../core/work.js";
+import { readStored, WorkFolder } from "./work-folder.js";
+
+const Marked = z.object({ identity: z.unknown().optional() });
+const MARKS = { "run.json": "run", "compare.json": "comparison", "grade.json": "grade" } as const;
+/** The parts of an identity that engine 1 lacked, or that only it had. */
+const UNSHARED = ["engine", "reminders", "model_name", "judge_name", "reflection_name", "price"];
+
+/** A folder's `work.json`. Engine 1 wrote none, and is known by its other files. */
+export function readWork(dir: string): WorkFile | undefined {
+  const folder = new WorkFolder(dir);
+  const own = folder.read("work");
+  if (own) return own;
+  const first = (kind: WorkKind, identity: unknown = {}): WorkFile =>
+    WorkFile.parse({ schema: "promptgrid/work@1", kind, engine: 1, identity });
+  const job = folder.read("job");
+  if (job) return first("job", jobIdentity(job));
+  for (const [name, kind] of Object.entries(MARKS)) {
+    const marked = readStored(join(dir, name), Marked);
+    if (marked) return first(kind, marked.identity);
+  }
+  if (existsSync(join(dir, "mined.jsonl"))) return first("mine");
+  return basename(dir) === "ablation" && existsSync(folder.journalPath) ? first("ablation") : undefined;
+}
+
+/**
+ * As much of an identity as means the same in every engine. A metric's hash does not, so its stored scores are checked
+ * in its place, unless that would need the judge.
+ */
+export function acrossEngines(identity: unknown): unknown {
+  const text = canonical(identity);
+  const dropped = text.includes('"judge":{') ? UNSHARED : [...UNSHARED, "scorer"];
+  return JSON.parse(text, (key, value) => (dropped.includes(key) ? undefined : value));
+}
