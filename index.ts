@@ -37,6 +37,7 @@ export { type ShowOptions, type ShowResult, show } from "./app/show.js";
 export { checkTools, type ToolsOptions, type ToolsResult } from "./app/tools.js";
 export { type Viewer, type ViewOptions, view } from "./app/view.js";
 export { type WorkerOptions, worker } from "./app/worker/index.js";
+export type { VerdictFields } from "./coding/grading/report.js";
 export type { AblationFile } from "./core/ablation.js";
 export type { Candidate, Components, Role, Team } from "./core/candidate.js";
 export type { Chat, ChatReply, ChatRequest, Finish, FunctionSchema, Message, Sampling, Usage } from "./core/chat.js";
@@ -75,4 +76,3 @@ export {
   type TopologyDefinition,
 } from "./resolve/define.js";
 export type { Hooks } from "./resolve/options.js";
-export type { VerdictFields } from "./tasks/swe/grading/report.js";

@@ -1,6 +1,11 @@
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { z } from "zod";
+import { hasReport, type VerdictFields, verdictFields, writeEvalLogs } from "../coding/grading/report.js";
+import { countResolutions } from "../coding/outputs.js";
+import { readPredictions } from "../coding/predictions.js";
+import type { CodingRow } from "../coding/row.js";
+import { type CodingTask, isCodingTask } from "../coding/task.js";
 import { InputError, isPause, Paused, PromptgridError, reworded } from "../core/errors.js";
 import { fileName } from "../core/file-name.js";
 import { settleAll, unique } from "../core/lists.js";
@@ -14,11 +19,6 @@ import { ExecutionOptions, type Hooks, SetupOptions } from "../resolve/options.j
 import { datasetSpec, sandboxOf } from "../resolve/spec.js";
 import { openTask } from "../resolve/task.js";
 import { writeJson } from "../system/files.js";
-import { hasReport, type VerdictFields, verdictFields, writeEvalLogs } from "../tasks/swe/grading/report.js";
-import { countResolutions } from "../tasks/swe/outputs.js";
-import { readPredictions } from "../tasks/swe/predictions.js";
-import type { SweRow } from "../tasks/swe/rows.js";
-import { isSweTask, type SweTask } from "../tasks/swe/task.js";
 import { withWork } from "./execution.js";
 import { mergeLines } from "./run/lines.js";
 import { chooseRows, RowChoice, requireRow } from "./run/rows.js";
@@ -66,7 +66,7 @@ export async function grade({ onProgress, signal, ...given }: GradeOptions): Pro
   const context = { sandbox: sandboxOf(options), untrusted: options.predictions !== "gold", notice };
   const task = await openTask({ grid, dataset: datasetSpec(grid, options.dataset, options.task) }, context);
   try {
-    if (!isSweTask(task))
+    if (!isCodingTask(task))
       throw new InputError(`grade takes patches, and ${task.name} has none. Use \`run\` to score it.`);
     const { patches, models } = await readPatches(task, options.predictions);
     const known = new Set(task.rows.map((row) => row.id));
@@ -77,7 +77,7 @@ export async function grade({ onProgress, signal, ...given }: GradeOptions): Pro
     const rows = task.rows.filter(({ id }) => asked.has(id) && patches.has(id));
     if (!rows.length) throw new InputError(`${options.predictions} has no prediction for any of the chosen rows.`);
 
-    if (task.preparation) for (const text of (await task.needs?.(rows)) ?? []) notice(text);
+    if (task.preparation?.isSlow) for (const text of (await task.preparation?.needs?.(rows)) ?? []) notice(text);
     const outDir = options.outDir ?? join("runs", "grade", fileName(options.dataset), fileName(models.join("+")));
     const concurrency = options.concurrency ?? grid.protocol.concurrency;
     const identity = { task: { name: task.name, ...task.identity }, models };
@@ -101,7 +101,10 @@ export async function grade({ onProgress, signal, ...given }: GradeOptions): Pro
   }
 }
 
-async function readPatches(task: SweTask, source: string): Promise<{ patches: Map<string, string>; models: string[] }> {
+async function readPatches(
+  task: CodingTask,
+  source: string,
+): Promise<{ patches: Map<string, string>; models: string[] }> {
   if (source === "gold") return { patches: new Map(task.rows.map((row) => [row.id, row.patch])), models: ["gold"] };
   const predictions = [...(await readPredictions(source)).values()];
   const known = new Set(task.rows.map((row) => row.id));
@@ -113,14 +116,14 @@ async function readPatches(task: SweTask, source: string): Promise<{ patches: Ma
 }
 
 interface Batch {
-  task: SweTask;
-  rows: SweRow[];
+  task: CodingTask;
+  rows: CodingRow[];
   patches: Map<string, string>;
   outDir: string;
   concurrency: number;
 }
 
-async function gradeRow({ task, patches, outDir }: Batch, row: SweRow): Promise<GradedRow> {
+async function gradeRow({ task, patches, outDir }: Batch, row: CodingRow): Promise<GradedRow> {
   const patch = patches.get(row.id) ?? "";
   const verdict = patch.trim() ? await task.grader.gradeIfReadable(row, patch) : undefined;
   writeEvalLogs(outDir, row.id, patch, verdict);
@@ -140,7 +143,7 @@ async function gradeRows(batch: Batch, { onProgress, signal }: Hooks): Promise<G
   const finished = new Map<string, GradedRow>();
   const results = (): GradedRow[] => rows.flatMap(({ id }) => finished.get(id) ?? []);
   const failures: RowFailure[] = [];
-  const step = async (row: SweRow): Promise<void> => {
+  const step = async (row: CodingRow): Promise<void> => {
     if (signal?.aborted) throw new Paused("Stopped on request.");
     const result = await gradeRow(batch, row).catch((error: unknown) => {
       if (!(error instanceof PromptgridError) || isPause(error)) throw error;
@@ -151,7 +154,7 @@ async function gradeRows(batch: Batch, { onProgress, signal }: Hooks): Promise<G
     const counts = { done: finished.size, total: rows.length, replayed: 0 };
     onProgress?.({ type: "progress", phase: "test", ...counts, best: null, tokens: 0, cost: null });
   };
-  task.expect?.(rows.filter(({ id }) => patches.get(id)?.trim()));
+  task.preparation?.expect?.(rows.filter(({ id }) => patches.get(id)?.trim()));
   try {
     await settleAll(rows.map((row) => inTurn(step, row)));
     const [first] = failures;

@@ -9,7 +9,7 @@ import { setImmediate as turn } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { type ChatReply, NO_USAGE } from "../core/chat.js";
 import { at, range } from "../core/lists.js";
-import { responseOf, SERVED_APIS } from "../core/served/index.js";
+import { responseOf, SERVED_APIS } from "../models/apis/index.js";
 
 const [AT_ONCE, ROUNDS, RUNS] = [256, 3, 3];
 const TOKENS = 250;

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { deflateSync } from "node:zlib";
 import { assetPath } from "../system/assets.js";
 import { outputOf } from "../system/process.js";
-import { publishedSplits } from "../tasks/shared/splits.js";
+import { publishedSplits } from "../tasks/benchmarks/shared/splits.js";
 import { report } from "../tests/support/study/harness.js";
 
 const TARGET_MB = 300;

@@ -1,18 +1,16 @@
 import { createScanner } from "jsonc-parser";
-import { MAX_NESTING, parseOrNothing } from "./json.js";
 
-/** The JSON object or list that opens at `start` of a longer text, and where it ends. */
-export function jsonAt(text: string, start: number): { value: unknown; end: number } | undefined {
-  const scanner = createScanner(text, true);
+/** Where the JSON value that begins at `start` of a longer text ends. It is not checked. */
+export function endOfValue(text: string, start: number): number {
+  const scanner = createScanner(text, false);
   scanner.setPosition(start);
-  for (let depth = 0; depth <= MAX_NESTING; ) {
+  let depth = 0;
+  do {
     scanner.scan();
-    const token = text.slice(scanner.getTokenOffset(), scanner.getPosition());
-    if (!token || scanner.getTokenError() || !/^([[\]{}:,]|true|false|null)$|^["\d-]/.test(token)) return undefined;
-    depth += token === "{" || token === "[" ? 1 : token === "}" || token === "]" ? -1 : 0;
-    if (depth > 0) continue;
-    const value = parseOrNothing(text.slice(start, scanner.getPosition()));
-    return value === undefined ? undefined : { value, end: scanner.getPosition() };
-  }
-  return undefined;
+    const mark = scanner.getTokenLength() === 1 ? text.charAt(scanner.getTokenOffset()) : "";
+    depth += mark === "{" || mark === "[" ? 1 : mark === "}" || mark === "]" ? -1 : 0;
+  } while (depth > 0 && scanner.getPosition() < text.length);
+  // Python writes -Infinity.
+  if (text.startsWith("-I", start)) scanner.scan();
+  return Math.max(start + 1, scanner.getPosition());
 }

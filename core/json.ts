@@ -18,3 +18,7 @@ export function isTooDeep(value: unknown, depth = 0): boolean {
   if (typeof value !== "object" || value === null) return false;
   return depth >= MAX_NESTING || Object.values(value).some((item) => isTooDeep(item, depth + 1));
 }
+
+export function recordsIn(list: unknown): Record<string, unknown>[] {
+  return Array.isArray(list) ? list.filter(isRecord) : [];
+}

@@ -53,6 +53,22 @@ export interface Solution {
   shell?: string;
 }
 
+/** What rows need before they can run, such as images, builds or packages. */
+export interface Preparation<R extends Row = Row> {
+  /** What to say about running these rows here, such as the disk that they need. */
+  needs?(rows: readonly R[]): Promise<string[]>;
+  /** True when getting them ready takes long. Every command then says what they need, and not `doctor` alone. */
+  isSlow?: boolean;
+  /** Why some of these rows cannot run, if only a change of identity could mend that. */
+  lacks?(rows: readonly R[]): string | undefined;
+  /** Why checking all of these rows ahead of their use would cost too much, if it would. */
+  tooManyToCheck?(rows: readonly R[]): string | undefined;
+  /** Told which rows are about to run, so that slow downloads can start early. */
+  expect?(rows: readonly R[]): void;
+  /** What was built for a row. Work that has begun refuses another. */
+  environment?(row: R): Promise<Details | undefined>;
+}
+
 export interface Task<R extends Row = Row> {
   name: string;
   /** What the task asks, in a sentence. */
@@ -96,19 +112,7 @@ export interface Task<R extends Row = Row> {
   reference?(row: R, options: EpisodeOptions): { right: Solution; wrong: Solution } | undefined;
   /** Throws if the row cannot be scored here. Called before money is first spent on it. */
   check?(row: R): Promise<void>;
-  /** Why some of these rows cannot run, if only a change of identity could mend that. */
-  lacks?(rows: readonly R[]): string | undefined;
-  /** What `doctor` should say about running these rows here, such as the disk that they need. */
-  needs?(rows: readonly R[]): Promise<string[]>;
-  /** For a task whose rows are slow to get ready, such as those that need an image or a build. */
-  preparation?: {
-    /** Says why checking all of these rows ahead of their use would cost too much, if it would. */
-    tooManyToCheck(rows: readonly R[]): string | undefined;
-    /** What was built for a row. Work that has begun refuses another. */
-    environment(row: R): Promise<Details | undefined>;
-  };
-  /** Told which rows are about to run, so that slow downloads can start early. */
-  expect?(rows: readonly R[]): void;
+  preparation?: Preparation<R>;
   open(row: R, options: EpisodeOptions): Promise<Episode>;
   /** A wrong answer is a score. A fault of the grader is thrown as an `Outage`. */
   score(row: R, answer: Answer, context: { judge: Chat; seed: number }): Promise<Grade>;

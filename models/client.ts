@@ -1,6 +1,10 @@
 import type { Conditions } from "../core/chat.js";
 import { type ChatReply, type ChatRequest, estimateTokens, NO_USAGE, withoutNative } from "../core/chat.js";
 import { InputError } from "../core/errors.js";
+import type { Body, Codec } from "./apis/codec.js";
+import { type Embedded, readEmbeddings } from "./apis/embeddings.js";
+import { wellFormed } from "./apis/history.js";
+import { CODECS, toBody, toReply } from "./apis/index.js";
 import { kindOf } from "./failures.js";
 import { usageOf } from "./price.js";
 import { Quirks, SMALLEST_ALLOWED_REPLY, samplingSent } from "./quirks.js";
@@ -9,10 +13,6 @@ import { apiOf, type ModelSettings } from "./settings.js";
 import { Symptoms } from "./symptoms.js";
 import { Tape } from "./tape.js";
 import { lowerLimit, statedAllowance } from "./window.js";
-import type { Body, Codec } from "./wire/codec.js";
-import { type Embedded, readEmbeddings } from "./wire/embeddings.js";
-import { wellFormed } from "./wire/history.js";
-import { CODECS, toBody, toReply } from "./wire/index.js";
 
 export type { OnLost };
 

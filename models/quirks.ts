@@ -1,11 +1,11 @@
 import type { Api, Conditions } from "../core/chat.js";
+import type { Body } from "./apis/codec.js";
+import type { Form } from "./apis/index.js";
 import { type Failure, knownAs } from "./failures.js";
 import type { Repair } from "./known-failures.js";
 import { PROVIDERS } from "./providers.js";
 import { apiOf, type ModelSettings } from "./settings.js";
 import { limitInWindow, statedCap, statedWindow } from "./window.js";
-import type { Body } from "./wire/codec.js";
-import type { Form } from "./wire/index.js";
 
 const SAMPLING_FIELDS = [
   ...["chat_template_kwargs", "repetition_penalty", "frequency_penalty", "presence_penalty"],

@@ -1,7 +1,7 @@
 import type { ChatReply, ChatRequest } from "../core/chat.js";
+import type { Said } from "./apis/codec.js";
 import { isFree, WRITE_FACTOR } from "./price.js";
 import type { ModelSettings } from "./settings.js";
-import type { Said } from "./wire/codec.js";
 
 /** No provider needs a longer prompt before it caches. */
 const CACHEABLE_TOKENS = 4096;

@@ -1,11 +1,10 @@
 import { createParser } from "eventsource-parser";
 import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from "undici";
-import type { Api, Verbatim } from "../core/chat.js";
+import type { Api, RawReply, Verbatim } from "../core/chat.js";
 import { codeOf, messageOf } from "../core/errors.js";
 import { parseOrNothing } from "../core/json.js";
+import type { Assembler } from "./apis/codec.js";
 import { type Failure, failureIn, retryAfterMs } from "./failures.js";
-import { type Answer, type Fetch, headersFor, loadSdk, type Sdk, type SdkName, sdkFor } from "./sdks.js";
-import type { Assembler } from "./wire/codec.js";
 
 const MAX_REPLY_BYTES = 256 * 2 ** 20;
 /** Faults that come before a byte of the request is sent. */
@@ -27,6 +26,12 @@ export interface Exchange {
   verbatim?: Pick<Verbatim, "query" | "headers" | "tap">;
 }
 
+interface Answer extends Omit<RawReply, "body"> {
+  body: AsyncIterable<Uint8Array>;
+  /** Passes each piece on to the program whose request this is. */
+  tap?(bytes: Uint8Array): void;
+}
+
 function isLoopback(url: string): boolean {
   return /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/.test(new URL(url).hostname);
 }
@@ -38,12 +43,15 @@ function routeOf(base: string, route: string): URL {
   return url;
 }
 
-/** One HTTP exchange, with one deadline. It follows no redirect, so a key goes nowhere else. */
+/**
+ * One HTTP exchange, with one deadline. It follows no redirect, so a key goes nowhere else. The providers' SDKs serve
+ * only as types: they would send their variables' keys to any server, and their errors lose parts of the body.
+ */
 export class Transport {
   // By default undici gives up on a reply after five minutes, whatever the timeout.
   readonly #limits = { headersTimeout: 0, bodyTimeout: 0 };
   readonly #direct = new Agent(this.#limits);
-  readonly #sdks: Partial<Record<SdkName, Promise<Sdk>>> = {};
+
   #proxied: Dispatcher | undefined;
 
   constructor(
@@ -53,14 +61,28 @@ export class Transport {
   ) {}
 
   async send(base: string, { route, body, api, assemble, verbatim }: Exchange): Promise<Outcome> {
-    const sdk = verbatim ? this.#passing(sdkFor(api), verbatim) : await this.#sdk(sdkFor(api));
     const deadline = new AbortController();
     const timer = setTimeout(() => deadline.abort(), this.timeoutSeconds * 1000);
     try {
-      const path = routeOf(base, route).href;
-      const method = body === undefined ? "get" : "post";
-      const answer = (await sdk.request({ method, path, body, signal: deadline.signal }).asResponse()) as Answer;
-      const isStream = answer.status === 200 && answer.headers.get("content-type")?.startsWith("text/event-stream");
+      const url = routeOf(base, route);
+      for (const [name, value] of new URLSearchParams(verbatim?.query)) url.searchParams.set(name, value);
+      const response = await request(url, {
+        method: body === undefined ? "GET" : "POST",
+        body: JSON.stringify(body),
+        headers: this.#headersFor(api, verbatim?.headers),
+        signal: deadline.signal,
+        dispatcher: this.dispatcherFor(base),
+      });
+      const [status, headers] = [
+        response.statusCode,
+        Object.entries(response.headers).map(([name, value]) => [name, String(value)] as const),
+      ];
+      const tap = verbatim?.tap?.({
+        status,
+        headers: Object.fromEntries(headers.filter(([name]) => PASSED_BACK.test(name))),
+      });
+      const answer: Answer = { status, headers: Object.fromEntries(headers), body: response.body, tap };
+      const isStream = answer.status === 200 && answer.headers["content-type"]?.startsWith("text/event-stream");
       return await (isStream && assemble ? this.#readStream(answer, assemble()) : this.#readWhole(answer));
     } catch (error) {
       if (deadline.signal.aborted) return { failure: { message: `no reply in ${this.timeoutSeconds} s`, lost: true } };
@@ -84,49 +106,14 @@ export class Transport {
     await Promise.all([this.#direct.destroy(), this.#proxied?.destroy()]);
   }
 
-  #sdk(name: SdkName): Promise<Sdk> {
-    // The deadline in `send` covers the body too, so the SDK's own must come later.
-    this.#sdks[name] ??= loadSdk(name, this.#fetch(name), Math.ceil(this.timeoutSeconds + 60) * 1000);
-    return this.#sdks[name];
-  }
-
-  /** Stands in for an SDK, which would put its own headers in place of the program's. */
-  #passing(name: SdkName, { query, headers, tap }: NonNullable<Exchange["verbatim"]>): Sdk {
-    const send = async ({ path, body, signal }: Parameters<Sdk["request"]>[0]): Promise<Answer> => {
-      const url = new URL(path);
-      for (const [key, value] of new URLSearchParams(query)) url.searchParams.set(key, value);
-      const answer = await this.#fetch(name, headers)(url.href, { method: "POST", body: JSON.stringify(body), signal });
-      const passed = [...answer.headers].filter(([header]) => PASSED_BACK.test(header));
-      const take = tap?.({ status: answer.status, headers: Object.fromEntries(passed) });
-      async function* tapped(): AsyncIterable<Uint8Array> {
-        for await (const bytes of answer.body) {
-          take?.(bytes);
-          yield bytes;
-        }
-      }
-      return { ...answer, body: tapped() };
-    };
-    return { request: (options) => ({ asResponse: () => send(options) }) };
-  }
-
-  /** Web streams would cost more than all the rest of a streamed reply, so this hands on Node's own. */
-  #fetch(sdk: SdkName, passed: Record<string, string> = {}): Fetch {
-    const own = Object.entries(this.headers).map(([name, value]) => [name.toLowerCase(), value]);
-    // Left to itself, an SDK would send what its provider's variables hold to every server.
-    const headers = { ...headersFor(sdk, this.key || undefined), ...passed, ...Object.fromEntries(own) };
-    return async (url, { method, body, signal }) => {
-      const dispatcher = this.dispatcherFor(url);
-      const response = await request(url, { method, body, signal, headers, dispatcher }).catch((error: unknown) => {
-        throw Object.assign(new Error("no response"), { code: reasonOf(error) });
-      });
-      // An SDK's own errors lose parts of the body, so every status is passed as `ok` and read here.
-      return {
-        ok: true,
-        status: response.statusCode,
-        url,
-        headers: new Headers(response.headers as never),
-        body: response.body,
-      };
+  #headersFor(api: Api | undefined, passed: Record<string, string> = {}): Record<string, string> {
+    const key = this.key || "none";
+    return {
+      ...{ "content-type": "application/json", "user-agent": "promptgrid", authorization: `Bearer ${key}` },
+      // Later versions refuse a temperature. Servers that copy the API differ in the header that they take the key from.
+      ...(api === "messages" && { "x-api-key": key, "anthropic-version": "2023-06-01" }),
+      ...passed,
+      ...Object.fromEntries(Object.entries(this.headers).map(([name, value]) => [name.toLowerCase(), value])),
     };
   }
 
@@ -150,7 +137,7 @@ export class Transport {
   #outcome({ status, headers }: Answer, json: unknown, text: string, streamed: boolean): Outcome {
     const failure = failureIn(status, json, text);
     if (!failure) return { json, streamed };
-    const wait = retryAfterMs(Object.fromEntries(headers));
+    const wait = retryAfterMs(headers);
     return { failure: { ...failure, message: this.#hide(failure.message), retryAfterMs: wait } };
   }
 
@@ -160,11 +147,12 @@ export class Transport {
   }
 }
 
-async function readLimited({ body }: Answer, take: (chunk: Uint8Array) => void): Promise<void> {
+async function readLimited({ body, tap }: Answer, take: (chunk: Uint8Array) => void): Promise<void> {
   let size = 0;
   for await (const chunk of body) {
     size += chunk.length;
     if (size > MAX_REPLY_BYTES) throw new Error("the reply is over the limit of 256 MiB");
+    tap?.(chunk);
     take(chunk);
   }
 }

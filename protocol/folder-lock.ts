@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import pRetry from "p-retry";
 import { InputError, Paused, pausedIfFull } from "../core/errors.js";
 import type { Claim } from "../system/lock.js";
 import { isClaimed, tryLock } from "../system/lock.js";
@@ -37,12 +37,14 @@ export function isLocked(dir: string): boolean {
   return isClaimed(dir, "lock");
 }
 
-async function lockFolder(dir: string): Promise<Claim> {
-  for (let tries = 0; tries < TRIES; tries++) {
-    const lock = tryLock(dir, "lock");
-    if (lock) return lock;
-    // Two that started together may both have withdrawn.
-    await sleep(Math.random() * 50);
-  }
-  throw new FolderBusy(`Another process is writing to ${dir}. If it was killed on another machine, wait a minute.`);
+/** Two that started together may both have withdrawn, so each tries a few times. */
+function lockFolder(dir: string): Promise<Claim> {
+  const busy = new FolderBusy(
+    `Another process is writing to ${dir}. If it was killed on another machine, wait a minute.`,
+  );
+  const options = { retries: TRIES - 1, minTimeout: 20, factor: 1, randomize: true };
+  return pRetry(() => tryLock(dir, "lock") ?? Promise.reject(busy), {
+    ...options,
+    shouldRetry: ({ error }) => error === busy,
+  });
 }

@@ -34,13 +34,13 @@ export async function preflight(runner: Runner, due: DueRows, notice = runner.wo
   }
 
   const { preparation } = task;
-  if (preparation) for (const text of (await task.needs?.(all)) ?? []) notice(text);
-  const tooMany = preparation?.tooManyToCheck(all);
+  if (preparation?.isSlow) for (const text of (await task.preparation?.needs?.(all)) ?? []) notice(text);
+  const tooMany = preparation?.tooManyToCheck?.(all);
   const rows = tooMany ? rowsOf(due.late) : all;
   if (rows.length < all.length) {
     notice(`${tooMany} So ${all.length - rows.length} of the rows are checked only when they first run.`);
   }
-  task.expect?.(rows);
+  task.preparation?.expect?.(rows);
   const failures = await checkRows(task, rows, { notice, signal });
   if (failures.length) {
     const flag = excludeFlag(unique([...exclude, ...failures.map(({ id }) => id)]));
@@ -51,7 +51,7 @@ export async function preflight(runner: Runner, due: DueRows, notice = runner.wo
 
   const checked = { ...known };
   for (const row of rows) {
-    const environment = (await preparation?.environment(row)) ?? null;
+    const environment = (await preparation?.environment?.(row)) ?? null;
     requireSameEnvironment(row.id, known[row.id], environment);
     checked[row.id] = environment;
     ledger.holdTo(builtAs(row.id, environment));

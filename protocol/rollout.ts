@@ -1,3 +1,4 @@
+import pRetry from "p-retry";
 import { type Candidate, changedComponents } from "../core/candidate.js";
 import type { Chat, Conditions, Usage } from "../core/chat.js";
 import { totalUsage } from "../core/chat.js";
@@ -127,7 +128,7 @@ async function makeAttempt(setup: Setup, request: RolloutRequest, recorder: Reco
   const kept = new Map(recorder.saved.replies.map((paid) => [paid.request, paid]));
   const environment = await despiteOutages(row, async () => {
     await task.check?.(rowOf(setup, row));
-    return task.preparation?.environment(rowOf(setup, row));
+    return task.preparation?.environment?.(rowOf(setup, row));
   });
   const started = performance.now();
   const [result, { requests, conditions }] = await despiteOutages(row, () => {
@@ -197,14 +198,8 @@ function squeeze(text: string): string {
   return text.trim().replace(/\s+/g, " ");
 }
 
-export async function retryOutages<T>(work: () => Promise<T>): Promise<T> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await work();
-    } catch (error) {
-      if (!(error instanceof Outage) || tries === TRIES) throw error;
-    }
-  }
+export function retryOutages<T>(work: () => Promise<T>): Promise<T> {
+  return pRetry(work, { retries: TRIES - 1, minTimeout: 0, shouldRetry: ({ error }) => error instanceof Outage });
 }
 
 function despiteOutages<T>(row: string, work: () => Promise<T>): Promise<T> {

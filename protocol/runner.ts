@@ -82,7 +82,8 @@ export class Runner {
     );
     for (const candidate of new Set(requests.map((request) => request.candidate)))
       this.folder.writeCandidate(candidate);
-    if (due.length && !this.executor) this.setup.task.expect?.(due.map(({ row }) => rowOf(this.setup, row)));
+    if (due.length && !this.executor)
+      this.setup.task.preparation?.expect?.(due.map(({ row }) => rowOf(this.setup, row)));
   }
 
   async rollout(request: RolloutRequest): Promise<Rollout> {

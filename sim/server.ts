@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { json } from "node:stream/consumers";
 import { z } from "zod";
-import { responseOf, SERVED_APIS } from "../core/served/index.js";
 import type { Row, Task } from "../core/task.js";
+import { responseOf, SERVED_APIS } from "../models/apis/index.js";
 import { sendError, serveLoopback } from "../system/loopback.js";
 import { playAgent } from "./agent.js";
 import { toEmbeddings } from "./embeddings.js";

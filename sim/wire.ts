@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { type ChatReply, estimateTokens } from "../core/chat.js";
 import { hash } from "../core/hash.js";
-import { toWire, WireMessage } from "../core/served/chat.js";
+import { chat, WireMessage } from "../models/apis/chat.js";
 
 /** The parts of a chat request that the simulator reads. */
 export const SimRequest = z.object({
@@ -18,7 +18,7 @@ export interface SimReply {
 }
 
 export function toCompletion(request: SimRequest, reply: SimReply): unknown {
-  return toWire(toReply(request, reply), "sim");
+  return chat.whole(toReply(request, reply), "sim");
 }
 
 export function toReply(request: SimRequest, reply: SimReply): ChatReply {

@@ -1,6 +1,7 @@
 import { createWriteStream, existsSync, renameSync, rmSync, statSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
+import pRetry from "p-retry";
 import type { Response } from "undici";
 import { codeOf, InputError, messageOf } from "../core/errors.js";
 import type { Notice } from "../core/progress.js";
@@ -54,40 +55,33 @@ export async function download(source: Download, path: string, notice: Notice): 
   return path;
 }
 
-export function downloadJson(source: Download, notice?: Notice): Promise<unknown> {
-  return withRetries(source, async () => (await request(source)).json(), notice);
-}
-
-async function withRetries<T>(source: Download, work: () => Promise<T>, notice?: Notice): Promise<T> {
+/** Tries `work` again after a fault of the network, and waits as long as a rate limit asks. */
+export async function withRetries<T>(source: Download, work: () => Promise<T>, notice?: Notice): Promise<T> {
   const { url, name, otherwise, whenLimited = "" } = source;
-  for (let tries = 1; ; tries++) {
-    try {
-      return await work();
-    } catch (error) {
-      if (error instanceof InputError || ["ENOSPC", "EDQUOT", "EACCES", "EROFS"].includes(codeOf(error) ?? ""))
-        throw error;
-      if (error instanceof RateLimited) {
-        const limited = `The server of ${name} limits how often it is asked, and wants a wait of ${error.seconds} s.`;
-        if (tries === TRIES || error.seconds > LONGEST_WAIT_SECONDS)
-          throw new InputError(
-            [limited, "Run the command again later.", whenLimited, otherwise].filter(Boolean).join(" "),
-          );
-        notice?.(`${limited} Waiting. ${whenLimited}`.trim());
-        await sleep(error.seconds * 1000);
-        continue;
-      }
-      const reason = (messageOf((error as Error).cause ?? error) || messageOf(error)).replaceAll(url, name);
-      if (tries === TRIES) {
-        throw new InputError(
-          `Cannot download ${name}: ${reason}.\nCheck the network, and run the command again to continue. ${otherwise}`,
-        );
-      }
-      await sleep(250 * tries ** 2);
-    }
-  }
+  const isFinal = (error: unknown): boolean =>
+    error instanceof InputError || ["ENOSPC", "EDQUOT", "EACCES", "EROFS"].includes(codeOf(error) ?? "");
+  const limited = ({ seconds }: RateLimited): string =>
+    `The server of ${name} limits how often it is asked, and wants a wait of ${seconds} s.`;
+  const shouldRetry = async ({ error }: { error: Error }): Promise<boolean> => {
+    if (!(error instanceof RateLimited)) return !isFinal(error);
+    if (error.seconds > LONGEST_WAIT_SECONDS) return false;
+    notice?.(`${limited(error)} Waiting. ${whenLimited}`.trim());
+    return sleep(error.seconds * 1000, true);
+  };
+  return pRetry(work, { retries: TRIES - 1, minTimeout: 250, factor: 4, shouldRetry }).catch((error: unknown) => {
+    if (isFinal(error)) throw error;
+    if (error instanceof RateLimited)
+      throw new InputError(
+        [limited(error), "Run the command again later.", whenLimited, otherwise].filter(Boolean).join(" "),
+      );
+    const reason = (messageOf((error as Error).cause ?? error) || messageOf(error)).replaceAll(url, name);
+    throw new InputError(
+      `Cannot download ${name}: ${reason}.\nCheck the network, and run the command again to continue. ${otherwise}`,
+    );
+  });
 }
 
-async function request(source: Download, from = 0): Promise<Response> {
+export async function request(source: Download, from = 0): Promise<Response> {
   const { url, headers, explain, otherwise } = source;
   const response = await httpGet(url, {
     "accept-encoding": "identity",

@@ -4,12 +4,10 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Response } from "undici";
-import { z } from "zod";
 import { InputError } from "../core/errors.js";
 import type { Notice } from "../core/progress.js";
-import { validate } from "../core/validate.js";
 import type { Download } from "./download.js";
-import { download, downloadJson } from "./download.js";
+import { download, request, withRetries } from "./download.js";
 
 export interface HubRepo {
   kind: "datasets" | "models";
@@ -24,38 +22,51 @@ export interface HubFile extends HubRepo, Pick<Download, "bytes" | "sha256"> {
   revision: string;
 }
 
-const Listing = z.object({
-  sha: z.string().default("main"),
-  siblings: z.array(
-    z.object({ rfilename: z.string(), size: z.number().optional(), lfs: z.object({ sha256: z.string() }).optional() }),
-  ),
-});
-
-/** The files of a repository's newest commit. */
+/** The files of a model's newest commit. */
 export async function listHubFiles(source: HubRepo, notice?: Notice): Promise<HubFile[]> {
-  const listing = await downloadJson(
-    fromHub(source, `api/${source.kind}/${source.repo}?blobs=true`, source.repo),
-    notice,
-  );
-  const { sha: revision, siblings } = validate(Listing, listing, `The hub's list of the files of ${source.repo}`);
-  return siblings.map(({ rfilename, size, lfs }) => ({
-    ...source,
-    revision,
-    file: rfilename,
-    bytes: size,
-    sha256: lfs?.sha256,
-  }));
+  const { listFiles, modelInfo } = await import("@huggingface/hub");
+  const hub = hubFor(source, source.repo);
+  const list = async (): Promise<HubFile[]> => {
+    const { sha: revision = "main" } = await modelInfo({
+      name: source.repo,
+      revision: "main",
+      additionalFields: ["sha"],
+      ...through(hub),
+    });
+    const files: HubFile[] = [];
+    for await (const { path, size, lfs } of listFiles({
+      repo: source.repo,
+      revision,
+      recursive: true,
+      ...through(hub),
+    }))
+      files.push({ ...source, revision, file: path, bytes: size, sha256: lfs?.oid });
+    return files;
+  };
+  return withRetries(hub, list, notice);
 }
 
 /** Where a hub file is on this machine: in the cache of Hugging Face's own clients, or else downloaded to `path`. */
 export async function fetchHubFile(source: HubFile, path: string, notice: Notice): Promise<string> {
-  const kept = [path, snapshotPath(source)].find((candidate) => existsSync(candidate));
-  if (kept) return kept;
-  const { kind, repo, revision, file, bytes, sha256 } = source;
+  if (existsSync(path)) return path;
+  const { getHFHubCachePath, getRepoFolderName } = await import("@huggingface/hub");
+  const { kind, revision, file, bytes, sha256 } = source;
+  const repo = { type: kind === "models" ? "model" : "dataset", name: source.repo } as const;
+  const snapshot = join(getHFHubCachePath(), getRepoFolderName(repo), "snapshots", revision, file);
+  if (existsSync(snapshot)) return snapshot;
+  const hub = hubFor(source, `${file} of ${source.repo}`);
+  // The library's own download has no lock and no checksum, and cannot be continued.
   const place = [revision, ...file.split("/")].map(encodeURIComponent).join("/");
-  const route = `${kind === "models" ? "" : `${kind}/`}${repo}/resolve/${place}`;
+  const url = `${hub.url}/${kind === "models" ? "" : `${kind}/`}${source.repo}/resolve/${place}`;
   const fixed = Boolean(sha256) || /^[0-9a-f]{40}$/.test(revision);
-  return download({ ...fromHub(source, route, `${file} of ${repo}`), fixed, bytes, sha256 }, path, notice);
+  return download({ ...hub, url, fixed, bytes, sha256 }, path, notice);
+}
+
+/** Has the library make its requests through the user's proxy, and explain a refusal in our words. */
+function through(hub: Download): { hubUrl: string; fetch: typeof fetch } {
+  const send = (url: unknown, init?: RequestInit): Promise<unknown> =>
+    request({ ...hub, url: String(url), headers: { ...(init?.headers as Record<string, string>), ...hub.headers } });
+  return { hubUrl: hub.url, fetch: send as typeof fetch };
 }
 
 function hubHome(): string {
@@ -72,19 +83,9 @@ function hubToken(): string {
   throw new InputError(`${HF_TOKEN?.trim() ? "HF_TOKEN" : path} holds characters that no token has. Set it again.`);
 }
 
-function snapshotPath({ kind, repo, file, revision }: HubFile): string {
-  return join(
-    process.env.HF_HUB_CACHE || join(hubHome(), "hub"),
-    `${kind}--${repo.replace("/", "--")}`,
-    "snapshots",
-    revision,
-    file,
-  );
-}
-
-function fromHub(source: HubRepo, route: string, name: string): Download {
+function hubFor(source: HubRepo, name: string): Download {
   const { HF_ENDPOINT, HF_HUB_OFFLINE = "" } = process.env;
-  const [url, token] = [`${(HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "")}/${route}`, hubToken()];
+  const [url, token] = [(HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, ""), hubToken()];
   if (/^(1|true|on|yes)$/i.test(HF_HUB_OFFLINE)) {
     throw new InputError(`${name} is not cached, and HF_HUB_OFFLINE is set. Unset it. ${source.otherwise}`);
   }

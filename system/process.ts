@@ -1,10 +1,10 @@
 // Programs on the host. Never for code from a model or a dataset, which runs in a sandbox.
 
-import { accessSync, constants } from "node:fs";
-import { delimiter, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import type { Readable, Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { execa } from "execa";
+import findProgram from "which";
 import type { CommandLimits, CommandResult } from "../core/workspace.js";
 
 /**
@@ -126,14 +126,5 @@ export async function succeeds(command: readonly string[], options?: RunLimits):
 
 /** The path of a program: on `PATH`, or from `dir` if its name has a slash. */
 export function which(program: string, dir = "."): string | undefined {
-  const folders = process.env.PATH?.split(delimiter) ?? [];
-  const paths = program.includes("/") ? [resolve(dir, program)] : folders.map((folder) => join(folder, program));
-  return paths.find((path) => {
-    try {
-      accessSync(path, constants.X_OK);
-      return true;
-    } catch {
-      return false;
-    }
-  });
+  return findProgram.sync(program.includes("/") ? resolve(dir, program) : program, { nothrow: true }) ?? undefined;
 }

@@ -1,7 +1,7 @@
 // The settings of the benchmarks. They stand apart from the tasks, so that help loads none of those.
 
 import { z } from "zod";
-import { COMMON_SETTINGS, location, measured, memoryBytes, Path, PYTHON } from "./shared/settings.js";
+import { COMMON_SETTINGS, location, measured, memoryBytes, Path, PYTHON } from "./declared.js";
 
 export const GPQA_SETTINGS = {
   ...COMMON_SETTINGS,

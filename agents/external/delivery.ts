@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http";
 import type { ChatReply, Verbatim } from "../../core/chat.js";
-import type { ServedApi } from "../../core/served/api.js";
-import { responseOf } from "../../core/served/index.js";
+import type { Codec } from "../../models/apis/codec.js";
+import { responseOf } from "../../models/apis/index.js";
 import { sendError } from "../../system/loopback.js";
 
 /** In the words that clients of each API look for. */
@@ -16,7 +16,7 @@ export class Delivery {
 
   constructor(
     readonly response: ServerResponse,
-    private readonly api: ServedApi,
+    private readonly api: Codec,
     private readonly streams: boolean,
   ) {}
 

@@ -4,9 +4,9 @@ import { text } from "node:stream/consumers";
 import { z } from "zod";
 import type { Api, ChatReply } from "../../core/chat.js";
 import { hash } from "../../core/hash.js";
-import type { ServedApi } from "../../core/served/api.js";
-import { SERVED_APIS } from "../../core/served/index.js";
 import type { Episode } from "../../core/task.js";
+import type { Codec } from "../../models/apis/codec.js";
+import { SERVED_APIS } from "../../models/apis/index.js";
 import { sendError, serveLoopback } from "../../system/loopback.js";
 import { callTool } from "../../tools/call.js";
 import type { AgentClock } from "./clock.js";
@@ -63,7 +63,7 @@ export async function openGateway({
     return work;
   };
 
-  const complete = async (api: ServedApi, incoming: IncomingMessage, response: ServerResponse): Promise<void> => {
+  const complete = async (api: Codec, incoming: IncomingMessage, response: ServerResponse): Promise<void> => {
     const body = Body.parse(JSON.parse(await text(incoming)));
     const isPassed = passes !== undefined && routeOf(incoming) === ROUTES[passes];
     const unbounded = isPassed && unboundedIn(body);

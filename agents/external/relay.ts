@@ -4,8 +4,8 @@ import { type Api, type ChatReply, estimateTokens, type Message, tokensOf, type 
 import { hash, seedFrom } from "../../core/hash.js";
 import { at, maxBy } from "../../core/lists.js";
 import type { Entry } from "../../core/rollout.js";
-import { fromWire, WireMessage } from "../../core/served/chat.js";
 import type { Stage } from "../../core/topology.js";
+import { fromWire, WireMessage } from "../../models/apis/chat.js";
 import { limitIn, nameOf, withInstruction } from "./traffic.js";
 
 /** The job sets the model, seed and sampling, so those fields are not read. */

@@ -3,7 +3,8 @@
 import type { IncomingMessage } from "node:http";
 import type { Api, ChatRequest, Verbatim } from "../../core/chat.js";
 import { hash } from "../../core/hash.js";
-import { type Fields, recordsIn } from "../../core/served/api.js";
+import { recordsIn } from "../../core/json.js";
+import type { Body } from "../../models/apis/codec.js";
 
 /** These belong to one connection, or carry the gateway's token. */
 const OWN_HEADERS =
@@ -42,7 +43,7 @@ export function passedOn({ url = "", headers }: IncomingMessage): Pick<Verbatim,
 }
 
 /** The part of a request whose cost its size does not bound, if it has one. No cap could hold with it. */
-export function unboundedIn(body: Fields): string | undefined {
+export function unboundedIn(body: Body): string | undefined {
   const field = ["background", "previous_response_id", "conversation", "web_search_options", "mcp_servers"].find(
     (name) => body[name],
   );
@@ -53,12 +54,12 @@ export function unboundedIn(body: Fields): string | undefined {
   );
 }
 
-export function limitIn(body: Fields): number | undefined {
+export function limitIn(body: Body): number | undefined {
   return Number(body.max_output_tokens ?? body.max_completion_tokens ?? body.max_tokens) || undefined;
 }
 
 /** A request with a text after its system prompt. */
-export function withInstruction(api: Api, body: Fields, text: string): Fields {
+export function withInstruction(api: Api, body: Body, text: string): Body {
   const longer = (content: unknown): unknown =>
     Array.isArray(content) ? [...content, { type: "text", text }] : `${content ?? ""}\n\n${text}`.trimStart();
   if (api === "responses") return { ...body, instructions: longer(body.instructions) };

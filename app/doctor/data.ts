@@ -29,7 +29,7 @@ export async function checkData(subject: string, task: Task, report: Report, not
     ...(weak && { fix: "Add rows." }),
   });
   for (const text of task.warnings ?? []) report({ status: "warning", subject, text });
-  for (const text of (await attempt(subject, report, () => task.needs?.(rows))) ?? [])
+  for (const text of (await attempt(subject, report, () => task.preparation?.needs?.(rows))) ?? [])
     report({ status: "note", subject, text });
   const [first] = rows;
   if (first) await attempt(subject, report, () => checkMetric(subject, task, first, report));

@@ -2,9 +2,9 @@
 
 import { InputError } from "../../core/errors.js";
 import { unique } from "../../core/lists.js";
+import { structureIn } from "../../data/unpack.js";
 import { conversationOf, sharedSystem, turnsIn } from "../../tasks/custom/chat.js";
 import type { TaskFile } from "../../tasks/custom/task-file.js";
-import { structureIn } from "../../tasks/data/unpack.js";
 import type { Ask } from "./ask.js";
 import type { Roles } from "./columns.js";
 import { isQuestion } from "./names.js";

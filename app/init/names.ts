@@ -1,6 +1,6 @@
 // What people call their columns.
 
-import { columnKey } from "../../tasks/data/record.js";
+import { columnKey } from "../../data/record.js";
 
 function named(...lists: string[]): (column: string) => boolean {
   const pattern = new RegExp(`^(?:${lists.join(" ").replaceAll(" ", "|")})$`, "u");

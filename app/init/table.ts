@@ -2,12 +2,12 @@ import { InputError } from "../../core/errors.js";
 import { isRecord } from "../../core/json.js";
 import { unique } from "../../core/lists.js";
 import { suggest } from "../../core/text.js";
+import { columnKey, type DataRecord } from "../../data/record.js";
+import { isWorkbook, readRecords } from "../../data/records.js";
+import { structureIn, unpack } from "../../data/unpack.js";
 import { unreadable } from "../../system/input.js";
 import { Cells } from "../../tasks/custom/cells.js";
 import type { TaskFile } from "../../tasks/custom/task-file.js";
-import { columnKey, type DataRecord } from "../../tasks/data/record.js";
-import { isWorkbook, readRecords } from "../../tasks/data/records.js";
-import { structureIn, unpack } from "../../tasks/data/unpack.js";
 import { type Ask, askOne } from "./ask.js";
 
 /** A data file's columns, with the fields of nested ones as further columns. */
@@ -106,7 +106,7 @@ async function sheetOf(path: string, ask: Ask): Promise<string | undefined> {
     throw unreadable(path, error);
   });
   if (!isExcel) return undefined;
-  const names = (await (await import("../../tasks/data/excel.js")).sheetsOf(path)).map(({ name }) => name);
+  const names = (await (await import("../../data/excel.js")).sheetsOf(path)).map(({ name }) => name);
   return names.length > 1 ? askOne(ask, "--sheet", `Which sheet of ${path} holds the examples?`, names) : names[0];
 }
 

@@ -3,16 +3,16 @@
 import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
+import { changesOf } from "../../coding/diff.js";
+import { MANIFESTS } from "../../coding/environments/dependencies.js";
+import type { Language } from "../../coding/environments/languages.js";
+import type { KitChoice } from "../../coding/kits/kit.js";
+import { isTestPath, splitInlineTests } from "../../coding/kits/paths.js";
+import { runnerOf } from "../../coding/kits/recognize.js";
+import type { Repository } from "../../coding/repository.js";
+import type { CodingRow } from "../../coding/row.js";
 import { isRecord, parseOrNothing } from "../../core/json.js";
 import { maxBy } from "../../core/lists.js";
-import { MANIFESTS } from "../../tasks/repo/dependencies.js";
-import type { Repository } from "../../tasks/repo/repository.js";
-import { changesOf } from "../../tasks/swe/diff.js";
-import type { Language } from "../../tasks/swe/environments/languages.js";
-import type { KitChoice } from "../../tasks/swe/kits/kit.js";
-import { isTestPath, splitInlineTests } from "../../tasks/swe/kits/paths.js";
-import { runnerOf } from "../../tasks/swe/kits/recognize.js";
-import type { SweRow } from "../../tasks/swe/rows.js";
 import type { Change } from "./history.js";
 
 const MOST_FILES = 60;
@@ -29,7 +29,7 @@ export const NO_RUNNER = "its tests have no runner that promptgrid knows. Pass -
 /** Why a change gives no row. */
 export type Dropped = { dropped: string; detail?: string };
 
-export type Draft = Pick<SweRow, "patch" | "test_patch" | "inline_tests"> & { test_kit: KitChoice };
+export type Draft = Pick<CodingRow, "patch" | "test_patch" | "inline_tests"> & { test_kit: KitChoice };
 
 export async function draftOf(
   repository: Repository,

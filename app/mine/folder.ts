@@ -5,11 +5,11 @@ import { join, relative } from "node:path";
 import { stringify } from "yaml";
 import { z } from "zod";
 import { validate } from "../../core/validate.js";
+import { readRecords } from "../../data/records.js";
 import { writeJson, writeWhole } from "../../system/files.js";
 import { readYaml } from "../../system/input.js";
 import { LineFile } from "../../system/line-file.js";
 import { SplitLists } from "../../tasks/custom/task-file.js";
-import { readRecords } from "../../tasks/data/records.js";
 import { REPO_TASK, RepoTaskFile } from "../../tasks/repo/task-file.js";
 import { dealByDate } from "../../tasks/swe/splits.js";
 

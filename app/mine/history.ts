@@ -1,8 +1,8 @@
 // The commits and merged branches that change both source and tests.
 
+import { isTestPath } from "../../coding/kits/paths.js";
+import type { Repository } from "../../coding/repository.js";
 import { groupBy } from "../../core/lists.js";
-import type { Repository } from "../../tasks/repo/repository.js";
-import { isTestPath } from "../../tasks/swe/kits/paths.js";
 
 const CODE =
   /\.(py|pyi|pyx|[cm]?[jt]sx?|vue|svelte|go|rs|java|kt|scala|rb|php|cs|swift|c|h|cc|cpp|hpp|sh|lua|exs?|pl|pm)$/;

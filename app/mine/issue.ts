@@ -1,14 +1,14 @@
 // A row's text: what it must say for the tests to be passable, and what it must not.
 
+import { changesOf } from "../../coding/diff.js";
+import type { Repository } from "../../coding/repository.js";
+import type { CodingRow } from "../../coding/row.js";
 import type { ChatRequest } from "../../core/chat.js";
 import { seedFrom } from "../../core/hash.js";
 import type { Reply } from "../../core/lab.js";
 import { unique } from "../../core/lists.js";
 import { clipMiddle } from "../../core/text.js";
 import { fillAsset } from "../../system/assets.js";
-import type { Repository } from "../../tasks/repo/repository.js";
-import { changesOf } from "../../tasks/swe/diff.js";
-import type { SweRow } from "../../tasks/swe/rows.js";
 import { isSource } from "./history.js";
 
 const FEWEST_WORDS = 4;
@@ -20,7 +20,7 @@ const DECLARATION =
   /\b(?:public|protected)\s[^=(;{]*?(\w+)\s*[(=;]|\b(?:def|class|func(?: \([^)]*\))?|function|fn|struct|enum|trait|type|interface|const|var|let|static)\s+([A-Za-z_]\w*)|^\s*([A-Za-z_]\w*)\??(?:\s*[:=(]|\s+[\w[*.\]]+$)/g;
 
 export type Ask = (request: ChatRequest) => Promise<Reply>;
-type Texts = Pick<SweRow, "patch" | "test_patch" | "inline_tests" | "base_commit">;
+type Texts = Pick<CodingRow, "patch" | "test_patch" | "inline_tests" | "base_commit">;
 
 function addedLines(patch: string, keep: (path: string) => boolean = () => true): string[] {
   return changesOf(patch)

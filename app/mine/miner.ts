@@ -1,13 +1,13 @@
 import { basename } from "node:path";
+import { sameChange } from "../../coding/diff.js";
+import { dependenciesAt } from "../../coding/environments/dependencies.js";
+import { type RepoOptions, repoBackend } from "../../coding/environments/detected.js";
+import { BuildFailed } from "../../coding/environments/failure.js";
+import type { Repository } from "../../coding/repository.js";
+import type { CodingRow } from "../../coding/row.js";
 import { hash } from "../../core/hash.js";
 import { plural } from "../../core/numbers.js";
 import { removeScratch } from "../../system/scratch.js";
-import { type RepoOptions, repoBackend } from "../../tasks/repo/backend.js";
-import { dependenciesAt } from "../../tasks/repo/dependencies.js";
-import type { Repository } from "../../tasks/repo/repository.js";
-import { sameChange } from "../../tasks/swe/diff.js";
-import { BuildFailed } from "../../tasks/swe/environments/failure.js";
-import type { SweRow } from "../../tasks/swe/rows.js";
 import { type Dropped, draftOf } from "./draft.js";
 import type { MineFolder } from "./folder.js";
 import type { Change } from "./history.js";
@@ -75,7 +75,7 @@ export class Miner {
     const id = this.#idOf(commit);
     const { key: version } = await dependenciesAt(repository, commit, draft.test_kit);
     const fields = { instance_id: id, repo, version, base_commit: base, problem_statement: message, ...draft };
-    const row: SweRow = { id, ...fields, FAIL_TO_PASS: [], PASS_TO_PASS: [] };
+    const row: CodingRow = { id, ...fields, FAIL_TO_PASS: [], PASS_TO_PASS: [] };
     this.#commits.set(id, commit);
     const testbed = await this.#backend.testbed(row);
     const tried = await tryChange(row, testbed, draft.test_kit, { timeoutSeconds, network: false });

@@ -1,20 +1,20 @@
 // Runs a change's tests before and after its fix, to find those that tell the two apart.
 
+import type { Testbed } from "../../coding/backends/backend.js";
+import type { RunLimits } from "../../coding/grading/test-run.js";
+import type { KitChoice } from "../../coding/kits/kit.js";
+import { type KitRun, runKit } from "../../coding/kits/run.js";
+import type { CodingRow } from "../../coding/row.js";
 import { head } from "../../core/text.js";
-import type { Testbed } from "../../tasks/swe/backends/backend.js";
-import type { RunLimits } from "../../tasks/swe/grading/test-run.js";
-import type { KitChoice } from "../../tasks/swe/kits/kit.js";
-import { type KitRun, runKit } from "../../tasks/swe/kits/run.js";
-import type { SweRow } from "../../tasks/swe/rows.js";
 import type { Dropped } from "./draft.js";
 
 /** Each side runs this often. A test that ever differs from itself is left out. */
 const REPEATS = 3;
 
-export type Lists = Pick<SweRow, "FAIL_TO_PASS" | "PASS_TO_PASS"> & { test_kit: KitChoice; flaky: number };
+export type Lists = Pick<CodingRow, "FAIL_TO_PASS" | "PASS_TO_PASS"> & { test_kit: KitChoice; flaky: number };
 
 export async function tryChange(
-  row: SweRow,
+  row: CodingRow,
   testbed: Testbed,
   choice: KitChoice,
   limits: RunLimits,

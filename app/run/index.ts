@@ -170,7 +170,7 @@ function rowsToRun({ task }: Setup, options: Options, notice: Notice): string[] 
   if (!only && split !== "all") for (const warning of task.warnings ?? []) notice(warning);
   // Found later, this could be mended only by a change of identity, at the cost of the work done.
   const due = new Set(rows.filter((row) => !options.exclude?.includes(row)));
-  const lacking = task.lacks?.(task.rows.filter(({ id }) => due.has(id)));
+  const lacking = task.preparation?.lacks?.(task.rows.filter(({ id }) => due.has(id)));
   if (lacking) throw new InputError(lacking);
 
   const job = candidate && existsSync(join(candidate, "job.json")) ? new WorkFolder(candidate).read("job") : undefined;

@@ -3,9 +3,9 @@
 import { type Command, Help, InvalidArgumentError, Option } from "@commander-js/extra-typings";
 import { messageOf } from "../../core/errors.js";
 import { loadGrid, variantOf } from "../../resolve/grid.js";
+import type { DeclaredSettings, Setting } from "../../tasks/declared.js";
+import { COMMON_SETTINGS, fromText } from "../../tasks/declared.js";
 import { settingsOf, tasks } from "../../tasks/registry.js";
-import type { DeclaredSettings, Setting } from "../../tasks/shared/settings.js";
-import { COMMON_SETTINGS, fromText } from "../../tasks/shared/settings.js";
 
 type Flag = Option<string, unknown, unknown, unknown>;
 

@@ -1,4 +1,5 @@
 import { setFlagsFromString } from "node:v8";
+import { createLogUpdate } from "log-update";
 import { duration, percent, spending } from "../../core/numbers.js";
 import type { ProgressEvent } from "../../core/progress.js";
 import { printable } from "../../core/text.js";
@@ -13,7 +14,7 @@ const ECHO_MS = 300;
 
 /** Standard error, with an area at its foot that a terminal redraws. A log gets a plain copy now and then. */
 export class Screen {
-  #height = 0;
+  readonly #foot = createLogUpdate(process.stderr, { showCursor: true });
   #shown = Number.NEGATIVE_INFINITY;
 
   say(text: string): void {
@@ -27,19 +28,19 @@ export class Screen {
     const now = performance.now();
     if (!force && now - this.#shown < (stderr.isTTY ? REDRAW_MS : LOG_LINE_MS)) return;
     this.#shown = now;
-    if (stderr.isTTY) this.#redraw(lines().slice(0, Math.max(1, (stderr.rows || 24) - 2)));
+    if (stderr.isTTY)
+      this.#foot(
+        printable(
+          lines()
+            .slice(0, Math.max(1, (stderr.rows || 24) - 2))
+            .join("\n"),
+        ),
+      );
     else this.say(lines()[0] ?? "");
   }
 
-  #redraw(lines: string[]): void {
-    this.clear();
-    process.stderr.write(lines.map((line) => printable(line).slice(0, (process.stderr.columns || 80) - 1)).join("\n"));
-    this.#height = lines.length;
-  }
-
   clear(): void {
-    if (this.#height) process.stderr.write(`\r${"\x1b[A".repeat(this.#height - 1)}\x1b[J`);
-    this.#height = 0;
+    if (process.stderr.isTTY) this.#foot.clear();
   }
 }
 

@@ -1,5 +1,5 @@
-import { isRecord } from "../../core/json.js";
-import { jsonAt } from "../../core/json-scan.js";
+import { isRecord, parseOrNothing } from "../../core/json.js";
+import { endOfValue } from "../../core/json-scan.js";
 import { at } from "../../core/lists.js";
 
 /** What stands between each `<tag>` and its `</tag>`, trimmed. Empty blocks are left out. */
@@ -15,7 +15,7 @@ const JSON_STARTS = 20;
 /** The first JSON object in a reply. */
 export function extractJson(reply: string): Record<string, unknown> | undefined {
   for (let start = reply.indexOf("{"), tries = 0; start >= 0 && tries < JSON_STARTS; tries++) {
-    const found = jsonAt(reply, start)?.value;
+    const found = parseOrNothing(reply.slice(start, endOfValue(reply, start)));
     if (isRecord(found)) return found;
     start = reply.indexOf("{", start + 1);
   }

@@ -1,8 +1,8 @@
 import { InputError, messageOf } from "../../core/errors.js";
 import { render, variablesOf } from "../../core/template.js";
 import { suggest } from "../../core/text.js";
-import { membersOf } from "../data/json-text.js";
-import { columnKey, type DataRecord } from "../data/record.js";
+import { membersOf } from "../../data/json-text.js";
+import { columnKey, type DataRecord } from "../../data/record.js";
 
 /** A row's cells as a task file names them: whatever their case and spacing, and with numbers as they were written. */
 export class Cells {

@@ -4,7 +4,7 @@ import { InputError } from "../../core/errors.js";
 import { isRecord } from "../../core/json.js";
 import { unique } from "../../core/lists.js";
 import { head } from "../../core/text.js";
-import { structureIn } from "../data/unpack.js";
+import { structureIn } from "../../data/unpack.js";
 import type { Cells } from "./cells.js";
 import type { TaskFile } from "./task-file.js";
 

@@ -1,8 +1,8 @@
 import { dirname, resolve } from "node:path";
 import { InputError } from "../../core/errors.js";
 import { validate } from "../../core/validate.js";
+import { isUrl } from "../../data/remote.js";
 import { readText, readYaml } from "../../system/input.js";
-import { isUrl } from "../data/remote.js";
 import { type MetricSetting, TaskFile, TaskOverrides } from "./task-file.js";
 
 /** A file's path or URL, and the split that all of its rows belong to, if there is one. */

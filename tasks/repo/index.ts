@@ -1,16 +1,17 @@
 import { dirname, resolve } from "node:path";
+import { repoBackend } from "../../coding/environments/detected.js";
+import { Repository } from "../../coding/repository.js";
+import type { CodingRow, RowNotes } from "../../coding/row.js";
+import { type CodingTask, makeCodingTask } from "../../coding/task.js";
 import { plural } from "../../core/numbers.js";
 import type { TaskContext } from "../../core/task.js";
 import { conceal } from "../../sandbox/bubblewrap.js";
 import { chooseSandbox } from "../../sandbox/choose.js";
 import { readYaml } from "../../system/input.js";
-import { readSettings } from "../shared/settings.js";
-import { type RowNotes, readRows, type SweRow } from "../swe/rows.js";
+import { readSettings } from "../declared.js";
+import { readRows } from "../swe/rows.js";
 import { REPO_SETTINGS } from "../swe/settings.js";
 import { dealByDate, readSplits } from "../swe/splits.js";
-import { makeSweTask, type SweTask } from "../swe/task.js";
-import { repoBackend } from "./backend.js";
-import { Repository } from "./repository.js";
 import { RepoTaskFile } from "./task-file.js";
 
 /** A task that `mine` made from a repository's history. `changes` are the grid's settings and the flags. */
@@ -18,7 +19,7 @@ export async function loadRepoTask(
   path: string,
   changes: Record<string, unknown>,
   context: TaskContext,
-): Promise<SweTask> {
+): Promise<CodingTask> {
   const { schema: _schema, test: _test, name, repository: place, setup, ...own } = readYaml(path, RepoTaskFile);
   const dir = dirname(resolve(path));
   const { splits: lists, ...stored } = readSettings(path, REPO_SETTINGS, own, { dir });
@@ -42,10 +43,10 @@ export async function loadRepoTask(
   });
   const dated = rows.map(({ id }) => ({ id, time: notes.get(id)?.created_at?.getTime() ?? 0 }));
   const splits = typeof lists === "string" ? readSplits(lists, rows) : dealByDate(dated);
-  return { ...makeSweTask({ name, rows, backend, settings, splits }), warnings: cautionsOn(rows, notes) };
+  return { ...makeCodingTask({ name, rows, backend, settings, splits }), warnings: cautionsOn(rows, notes) };
 }
 
-export function cautionsOn(rows: readonly Pick<SweRow, "id" | "test_kit">[], notes: RowNotes): string[] {
+export function cautionsOn(rows: readonly Pick<CodingRow, "id" | "test_kit">[], notes: RowNotes): string[] {
   const thin = rows.filter(({ id }) => notes.get(id)?.unspecified?.length).map(({ id }) => id);
   const crude = rows.filter((row) => row.test_kit?.runner === "exit");
   return [

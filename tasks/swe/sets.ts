@@ -2,12 +2,12 @@
 
 import { formatPatch, parsePatch, reversePatch } from "diff";
 import { z } from "zod";
+import { changesOf } from "../../coding/diff.js";
+import type { Recipe } from "../../coding/grading/recipes.js";
 import { InputError } from "../../core/errors.js";
 import { isRecord, parseOrNothing } from "../../core/json.js";
 import { unique } from "../../core/lists.js";
 import { validate } from "../../core/validate.js";
-import { changesOf } from "./diff.js";
-import type { Recipe } from "./grading/recipes.js";
 
 type Cells = Record<string, unknown>;
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { COMMON_SETTINGS, location, measured, Path, type ValuesOf } from "../shared/settings.js";
+import { COMMON_SETTINGS, location, measured, Path, type ValuesOf } from "../declared.js";
 
 const EVALS = ["singularity", "apptainer", "docker", "podman", "bwrap", "local", "none"] as const;
 

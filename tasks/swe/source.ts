@@ -1,5 +1,5 @@
 import type { Notice } from "../../core/progress.js";
-import { hubFile } from "../data/remote.js";
+import { hubFile } from "../../data/remote.js";
 import type { SweSettings } from "./settings.js";
 
 const FILE = "data/test-00000-of-00001.parquet";

@@ -1,4 +1,7 @@
 import { z } from "zod";
+import { ONLINE_TESTS } from "../../coding/network.js";
+import type { CodingRow, RowNotes } from "../../coding/row.js";
+import type { CodingParts } from "../../coding/task.js";
 import { InputError } from "../../core/errors.js";
 import { hash } from "../../core/hash.js";
 import { unique } from "../../core/lists.js";
@@ -6,9 +9,7 @@ import type { Row, Splits } from "../../core/task.js";
 import { suggest } from "../../core/text.js";
 import { readAsset } from "../../system/assets.js";
 import { readYaml } from "../../system/input.js";
-import { sampleSplits } from "../shared/split-counts.js";
-import { ONLINE_TESTS } from "./network.js";
-import type { RowNotes, SweRow } from "./rows.js";
+import { sampleSplits } from "../split-counts.js";
 import type { SharedSettings } from "./settings.js";
 
 const Ids = z.array(z.string());
@@ -19,7 +20,7 @@ const FEWEST_DEALT = 5;
 
 /** The shipped lists or, for rows that are in none of them, splits by date. */
 export function splitsFor(
-  rows: readonly SweRow[],
+  rows: readonly CodingRow[],
   notes: RowNotes,
   { splits, repo }: SharedSettings,
 ): ReturnType<typeof shippedSplits> {
@@ -76,7 +77,7 @@ export function readSplits(path: string, rows: readonly Row[]): Splits {
 }
 
 /** The task's splits, after `--splits` and `--repo`. */
-export function chooseSplits(shipped: Splits, all: readonly SweRow[], settings: SharedSettings): Splits {
+export function chooseSplits(shipped: Splits, all: readonly CodingRow[], settings: SharedSettings): Splits {
   const { splits, repo, test_network } = settings;
   const repos = unique(all.map((row) => row.repo));
   const unknown = repo?.find((name) => !repos.includes(name));
@@ -102,4 +103,10 @@ function withDerivedSplits(splits: Splits, rows: readonly Row[]): Splits {
   const seen = new Set([...(splits.train ?? []), ...(splits.validation ?? [])]);
   const heldout = all.filter((id) => !seen.has(id));
   return { heldout, all, ...splits, test: splits.test?.length ? splits.test : heldout };
+}
+
+/** A source's rows, with the splits that the settings ask for. Its warnings are about its own splits. */
+export function withChosenSplits(parts: CodingParts & { settings: SharedSettings }): CodingParts {
+  const { splits, rows, settings, warnings } = parts;
+  return { ...parts, splits: chooseSplits(splits, rows, settings), warnings: settings.splits ? [] : warnings };
 }

@@ -90,10 +90,9 @@ describe("doctor", () => {
     const checks: Check[] = [];
     const check = async ({ id }: { id: string }) => (id === "r1" ? undefined : Promise.reject(new Outage("No image.")));
     const needs = async (rows: readonly unknown[]) => [`${rows.length} GB of disk.`];
-    expect(await checkData("d", { ...task, check, needs }, (one) => checks.push(one), console.log)).toEqual([
-      "r 2",
-      "r3",
-    ]);
+    expect(
+      await checkData("d", { ...task, check, preparation: { needs } }, (one) => checks.push(one), console.log),
+    ).toEqual(["r 2", "r3"]);
     expect(checks.map((one) => one.text)).toEqual(
       expect.arrayContaining(["3 GB of disk.", "row r 2 and 1 more: No image."]),
     );
@@ -150,17 +149,17 @@ require("http").createServer((request, response) => {
 
   test("a hub download shows progress, continues when cut, is checked, and is kept", async () => {
     const bytes = Buffer.from("GGUF".repeat(5_000_000));
-    const lfs = { sha256: createHash("sha256").update(bytes).digest("hex") };
-    const siblings = ["m-BF16.gguf", "m-Q4_K_M.gguf", "m-Q8_0.gguf", "mmproj-Q4_K_M.gguf"].map((rfilename) => ({
-      rfilename,
+    const lfs = { oid: createHash("sha256").update(bytes).digest("hex") };
+    const files = ["m-BF16.gguf", "m-Q4_K_M.gguf", "m-Q8_0.gguf", "mmproj-Q4_K_M.gguf"].map((path) => ({
+      path,
       size: bytes.length,
       lfs,
     }));
     const ranges: (string | undefined)[] = [];
     const notices: string[] = [];
     const hub = await serveLoopback(async ({ url = "", headers }, response) => {
-      if (url.startsWith("/api/models/o/r")) return void response.end(JSON.stringify({ sha: "abc", siblings }));
-      if (url.startsWith("/api/models/o/plain")) return void response.end(JSON.stringify({ siblings: [] }));
+      if (url.includes("/revision/main")) return void response.end(JSON.stringify({ sha: "abc" }));
+      if (url.includes("/tree/abc")) return void response.end(JSON.stringify(url.includes("/o/r/") ? files : []));
       if (url !== "/o/r/resolve/abc/m-Q4_K_M.gguf") return void response.end("other bytes");
       ranges.push(headers.range);
       if (ranges.length > 1)

@@ -3,8 +3,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { afterAll } from "vitest";
-import { chat } from "../../core/served/chat.js";
-import { responseOf, SERVED_APIS } from "../../core/served/index.js";
+import { chat } from "../../models/apis/chat.js";
+import { responseOf, SERVED_APIS } from "../../models/apis/index.js";
 import { type SimReply, SimRequest, toReply } from "../../sim/wire.js";
 
 // biome-ignore lint/suspicious/noExplicitAny: tests read request bodies freely

@@ -1,14 +1,14 @@
 import { describe, expect, test } from "vitest";
-import { compareOutput as appsOutput } from "../../tasks/apps/compare.js";
-import { parseGold } from "../../tasks/bfcl/calls.js";
-import { checkCalls } from "../../tasks/bfcl/checker.js";
-import { membersOf } from "../../tasks/data/json-text.js";
-import { optionOrder } from "../../tasks/gpqa/shuffle.js";
-import * as hotpot from "../../tasks/hotpotqa/score.js";
-import { compareOutput as lcbOutput } from "../../tasks/lcb/compare.js";
-import * as math from "../../tasks/math/equivalence.js";
-import { parseJson, parseLiteral } from "../../tasks/shared/python/parse.js";
-import { inSplitOrder, publishedSplits } from "../../tasks/shared/splits.js";
+import { membersOf } from "../../data/json-text.js";
+import { compareOutput as appsOutput } from "../../tasks/benchmarks/apps/compare.js";
+import { parseGold } from "../../tasks/benchmarks/bfcl/calls.js";
+import { checkCalls } from "../../tasks/benchmarks/bfcl/checker.js";
+import { optionOrder } from "../../tasks/benchmarks/gpqa/shuffle.js";
+import * as hotpot from "../../tasks/benchmarks/hotpotqa/score.js";
+import { compareOutput as lcbOutput } from "../../tasks/benchmarks/lcb/compare.js";
+import * as math from "../../tasks/benchmarks/math/equivalence.js";
+import { parseJson, parseLiteral } from "../../tasks/benchmarks/python/parse.js";
+import { inSplitOrder, publishedSplits } from "../../tasks/benchmarks/shared/splits.js";
 import { fileOf, gradeOf, lcbRow, load, rowOf, samples } from "../support/benchmarks.js";
 import { hasShared, readJson, readLines } from "../support/cli.js";
 

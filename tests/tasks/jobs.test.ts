@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { builtInTopology } from "../../agents/registry.js";
 import { optimize, run } from "../../index.js";
-import { publishedSplits } from "../../tasks/shared/splits.js";
+import { publishedSplits } from "../../tasks/benchmarks/shared/splits.js";
 import { fenced, fileOf, gpqaCsv, gradeOf, jsonl, load, samples, standInApis } from "../support/benchmarks.js";
 import { folderWith, hasShared, promptgrid, readJson, readLines } from "../support/cli.js";
 import { scriptedModel } from "../support/model.js";

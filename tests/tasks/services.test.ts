@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
+import { hubFile } from "../../data/remote.js";
 import { run } from "../../index.js";
-import { hubFile } from "../../tasks/data/remote.js";
 import { fileOf, gpqaCsv, load, serve, useTool } from "../support/benchmarks.js";
 import { folderWith } from "../support/cli.js";
 import { scriptedModel } from "../support/model.js";

@@ -1,17 +1,17 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { callText, parseCall } from "../../tasks/apibank/calls.js";
-import { writtenCalls } from "../../tasks/bfcl/calls.js";
-import { extractLetter } from "../../tasks/gpqa/extract.js";
-import { extractShortAnswer } from "../../tasks/hotpotqa/score.js";
-import { lastBoxed, normalize } from "../../tasks/math/equivalence.js";
-import { calculator } from "../../tasks/shared/calculator.js";
-import { decimalKey, roundToThree, toFloat } from "../../tasks/shared/programs/numbers.js";
-import { parseJson, parseLiteral } from "../../tasks/shared/python/parse.js";
-import { equal, Group, toJson, toLiteral } from "../../tasks/shared/python/values.js";
-import { fencedBlocks, finalText } from "../../tasks/shared/reply.js";
-import { matches } from "../../tasks/toolhop/score.js";
+import { callText, parseCall } from "../../tasks/benchmarks/apibank/calls.js";
+import { writtenCalls } from "../../tasks/benchmarks/bfcl/calls.js";
+import { extractLetter } from "../../tasks/benchmarks/gpqa/extract.js";
+import { extractShortAnswer } from "../../tasks/benchmarks/hotpotqa/score.js";
+import { lastBoxed, normalize } from "../../tasks/benchmarks/math/equivalence.js";
+import { decimalKey, roundToThree, toFloat } from "../../tasks/benchmarks/programs/numbers.js";
+import { parseJson, parseLiteral } from "../../tasks/benchmarks/python/parse.js";
+import { equal, Group, toJson, toLiteral } from "../../tasks/benchmarks/python/values.js";
+import { calculator } from "../../tasks/benchmarks/shared/calculator.js";
+import { fencedBlocks, finalText } from "../../tasks/benchmarks/shared/reply.js";
+import { matches } from "../../tasks/benchmarks/toolhop/score.js";
 import { fenced } from "../support/benchmarks.js";
 
 const SEEDED = { seed: 7, numRuns: 300 };

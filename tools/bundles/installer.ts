@@ -1,3 +1,4 @@
+import pMemoize from "p-memoize";
 import { InputError } from "../../core/errors.js";
 import { clipMiddle } from "../../core/text.js";
 import type { Mount, Workspace } from "../../core/workspace.js";
@@ -24,8 +25,8 @@ const DESCRIBE_PYTHON =
 /** Puts a toolset into sandboxes. `install.sh` runs once for each environment; rollouts get a snapshot of its work. */
 export class Installer {
   readonly #layout: Layout;
-  readonly #snapshots = new Map<string, Promise<Snapshot | undefined>>();
-  readonly #fetches = new Map<string, Promise<void>>();
+  readonly #recordOnce = pMemoize((_environment: string, open: Open) => this.#record(open));
+  readonly #fetchOnce = pMemoize((_key: string, fetch: () => Promise<void>) => fetch());
   readonly #unfetchable = new Set<string>();
 
   constructor(
@@ -68,13 +69,7 @@ export class Installer {
     // A script that looks at the checkout may do something else for each commit.
     const commit = /\b(ROOT|OLDPWD|testbed)\b/.test(scripts) ? "git rev-parse 'HEAD^{tree}'" : "";
     const probe = await shell.run(`echo "$PATH $PYTHONPATH"; python3 -c '${DESCRIBE_PYTHON}'; ${commit}`);
-    const environment = probe.stdout.toString();
-    const snapshot = this.#snapshots.get(environment) ?? this.#record(open);
-    this.#snapshots.set(environment, snapshot);
-    return snapshot.catch((error: unknown) => {
-      this.#snapshots.delete(environment);
-      throw error;
-    });
+    return this.#recordOnce(probe.stdout.toString(), open);
   }
 
   /** Sets up in a workspace apart, so that the first rollout starts exactly as the later ones do. */
@@ -105,9 +100,7 @@ export class Installer {
       this.#unfetchable.add(request.key);
       this.options.notice(`Could not fetch ${what}, so that \`pip install\` fails: ${reason}`);
     };
-    const started = this.#fetches.get(request.key) ?? fetch();
-    this.#fetches.set(request.key, started);
-    return started;
+    return this.#fetchOnce(request.key, fetch);
   }
 
   async #install({ shell, root }: Workspace): Promise<void> {

@@ -1,7 +1,7 @@
 import { InputError } from "../../../core/errors.js";
 import { canonical } from "../../../core/hash.js";
+import { endOfValue } from "../../../core/json-scan.js";
 import { head } from "../../../core/text.js";
-import { endOfValue } from "../../data/json-text.js";
 import type { PlacedRow } from "../rows.js";
 import { type Metric, verdict } from "./metric.js";
 

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { NO_USAGE } from "../../../core/chat.js";
 import { at } from "../../../core/lists.js";
-import { toWire } from "../../../core/served/chat.js";
+import { chat } from "../../../models/apis/chat.js";
 import { serveLoopback } from "../../../system/loopback.js";
 import { type Completion, type Models, modelsOf } from "./models.js";
 import type { World } from "./world.js";
@@ -41,7 +41,7 @@ export async function startEndpoint(): Promise<Endpoint> {
     if (delayMs) await sleep(plays ? delayMs : reflectionMs);
     const usage = { ...NO_USAGE, input: tokens };
     response.end(
-      JSON.stringify(toWire({ message: { role: "assistant", content: text }, finish: "stop", usage }, model)),
+      JSON.stringify(chat.whole({ message: { role: "assistant", content: text }, finish: "stop", usage }, model)),
     );
   });
   const url = `${origin}/v1`;
