@@ -1,33 +1,9 @@
-import { execFile } from "node:child_process";
-import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { buildProgram } from "../cli/program.js";
-import { BIN, folderWith, promptgrid, ROOT } from "./support/cli.js";
-import { lacksSandbox } from "./support/sandbox.js";
-
-const pages = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)]
-  .filter((page) => page.endsWith(".md"))
-  .map((page) => ({ page, text: readFileSync(join(ROOT, page), "utf8") }));
-const blocks = (text: string, kinds: string) =>
-  [...text.matchAll(new RegExp(`^\`\`\`(?:${kinds})\n(.*?)^\`\`\``, "gms"))].map(([, body]) => body ?? "");
-
-const bin = folderWith({ promptgrid: `#!/bin/sh\nexec "${process.execPath}" "${BIN}" "$@"\n` });
-chmodSync(join(bin, "promptgrid"), 0o755);
-
-// A `sh` block needs no outside service. A page's blocks run in order, in an empty folder.
-test.for(pages.filter(({ text }) => blocks(text, "sh").length))(
-  "the commands in $page run",
-  async ({ text }, { skip }) => {
-    const env = { ...process.env, PATH: `${bin}:${process.env.PATH}` };
-    const script = blocks(text, "sh").join("\n");
-    skip(lacksSandbox && script.includes("promptgrid grade"), "needs bubblewrap");
-    await expect(
-      promisify(execFile)("bash", ["-eo", "pipefail", "-c", script], { cwd: folderWith(), env }),
-    ).resolves.toBeDefined();
-  },
-);
+import { folderWith, promptgrid, ROOT } from "./support/cli.js";
+import { blocks, pages } from "./support/docs.js";
 
 test.each(pages)("the links in $page lead somewhere", ({ page, text }) => {
   const anchorsOf = (path: string) =>

@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
-import { afterAll } from "vitest";
 import type { Message } from "../../core/chat.js";
 import type { Task } from "../../core/task.js";
 import { tasks } from "../../tasks/registry.js";
+import { cleanups } from "./cleanup.js";
 import { folderWith, SHARED } from "./cli.js";
 
 export const samples = (...path: string[]) => join(SHARED, "tasks", ...path);
@@ -32,15 +32,10 @@ export async function useTool(task: Task, name: string, input: Record<string, un
   return tools.find((tool) => tool.name === name).call(input, JSON.stringify(input));
 }
 
-const closers: (() => void)[] = [];
-afterAll(() => {
-  for (const close of closers.splice(0)) close();
-});
-
 export async function serve(listener: RequestListener) {
   const server = createServer(listener);
   await once(server.listen(0, "127.0.0.1"), "listening");
-  closers.push(() => server.close().closeAllConnections());
+  cleanups.push(() => server.close().closeAllConnections());
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 }
 

@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { afterAll } from "vitest";
 import type { Shell } from "../../core/workspace.js";
 import { chooseSandbox } from "../../sandbox/choose.js";
 import { findPython } from "../../sandbox/python.js";
@@ -8,12 +7,8 @@ import { readBundle } from "../../tools/bundles/bundle.js";
 import { Installer } from "../../tools/bundles/installer.js";
 import { shippedBundle } from "../../tools/bundles/shipped.js";
 import { makeToolset } from "../../tools/bundles/toolset.js";
+import { cleanups } from "./cleanup.js";
 import { folderWith } from "./cli.js";
-
-const closers: (() => Promise<void>)[] = [];
-afterAll(async () => {
-  await Promise.all(closers.splice(0).map((close) => close()));
-});
 
 // No test may reach the package index.
 process.env.PIP_NO_INDEX = "1";
@@ -29,7 +24,7 @@ export async function installed(paths: string[], { env = {}, registry = {}, sand
   const installer = new Installer(toolset, { timeoutSeconds: 120, registry, notice: (text) => notices.push(text) });
   const chosen = await chooseSandbox({ sandbox: sandbox || undefined, untrusted: false });
   const shells: Shell[] = [];
-  closers.push(async () => {
+  cleanups.push(async () => {
     await Promise.all(shells.map((shell) => shell.close()));
     await installer.close();
   });

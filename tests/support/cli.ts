@@ -5,7 +5,8 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import pLimit from "p-limit";
-import { afterAll, vi } from "vitest";
+import { vi } from "vitest";
+import { cleanups } from "./cleanup.js";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 export const BIN = join(ROOT, "dist/promptgrid.js");
@@ -13,15 +14,10 @@ export const BIN = join(ROOT, "dist/promptgrid.js");
 export const SHARED = resolve(ROOT, "../shared/data");
 export const hasShared = existsSync(SHARED);
 
-const folders: string[] = [];
-afterAll(() => {
-  for (const folder of folders.splice(0)) rmSync(folder, { recursive: true, force: true });
-});
-
 /** A temporary folder holding these files. */
 export function folderWith(files: Record<string, string | Uint8Array> = {}): string {
   const folder = mkdtempSync(join(tmpdir(), "pg-test-"));
-  folders.push(folder);
+  cleanups.push(() => rmSync(folder, { recursive: true, force: true }));
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), content);

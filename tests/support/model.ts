@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
-import { afterAll } from "vitest";
 import { chat } from "../../models/apis/chat.js";
 import { responseOf, SERVED_APIS } from "../../models/apis/index.js";
 import { type SimReply, SimRequest, toReply } from "../../sim/wire.js";
+import { cleanups } from "./cleanup.js";
 
 // biome-ignore lint/suspicious/noExplicitAny: tests read request bodies freely
 export type Body = any;
@@ -14,11 +14,6 @@ type Script = (
   response: ServerResponse,
   request: IncomingMessage,
 ) => SimReply | string | undefined | Promise<SimReply | string | undefined>;
-
-const closers: (() => void)[] = [];
-afterAll(() => {
-  for (const close of closers.splice(0)) close();
-});
 
 /** A model on loopback. The script returns a reply, or returns nothing and writes the response itself. */
 export async function scriptedModel(script: Script) {
@@ -39,6 +34,6 @@ export async function scriptedModel(script: Script) {
     response.setHeader("content-type", type).end(text);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  closers.push(() => server.close().closeAllConnections());
+  cleanups.push(() => server.close().closeAllConnections());
   return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`, requests };
 }
