@@ -60,7 +60,7 @@ describe.skipIf(lacksAgents)("the real programs (need CODING_AGENTS_BIN)", () =>
     expect(work[1].content).not.toMatch(/sk-the-real-key|\?\? |eth\d|package\.json/);
     expect(JSON.stringify(model.requests[0])).toContain("Mind the {{braces}}.");
     expect(model.requests[0].model).toBe("org/model-1");
-    expect(readJson(folder, "out/run.json").identity.topology.version).toMatch(/^\d+\.\d+\.\d+$/);
+    expect(readJson(folder, "out/work.json").identity.topology.version).toMatch(/^\d+\.\d+\.\d+$/);
   });
 
   test.each(["codex", "claude-code", "opencode", "pi"])("the simulated model drives %s to a fix", async (agent) => {

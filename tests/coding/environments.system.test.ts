@@ -1,4 +1,5 @@
 // Real builds: micromamba, uv, a compiler and the published recipes, on a small repository under a known name.
+
 import { chmodSync, existsSync, readdirSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
@@ -9,7 +10,7 @@ import type { CodingRow } from "../../coding/row.js";
 import { findBubblewrap } from "../../sandbox/bubblewrap.js";
 import { which } from "../../system/process.js";
 import { loadSwe } from "../../tasks/swe/index.js";
-import { folderWith, promptgrid, readJson } from "../support/cli.js";
+import { folderWith, promptgrid, readJson, spawned } from "../support/cli.js";
 import { context, instance, toolsOf } from "../support/swe.js";
 
 const canBuild = Boolean(process.env.CI || (which("micromamba") && which("gcc") && (await findBubblewrap())));
@@ -46,7 +47,7 @@ const built = (kind: string) => join(process.env.PROMPTGRID_CACHE as string, "en
 describe.skipIf(!canBuild)("environments that build themselves", { timeout: 900_000 }, () => {
   test("a killed build is made again, and then once for two processes", async () => {
     const grade = (only: string) =>
-      promptgrid(folderWith(), `grade ${flags} --eval local --predictions gold --only ${only}`);
+      spawned(folderWith(), `grade ${flags} --eval local --predictions gold --only ${only}`);
     const killed = grade("a");
     const homes = () =>
       existsSync(built("shared")) ? readdirSync(built("shared")).filter((name) => !name.startsWith(".")) : [];

@@ -5,8 +5,8 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { optimize } from "../../app/optimize.js";
 import { worker } from "../../app/worker/index.js";
 import { Link, Question } from "../../protocol/queue/wire.js";
-import { folderWith, ROOT, readLines, promptgrid as runCommand, spawned } from "../support/cli.js";
-import { freePort, Started, Study, startQueueServer } from "../support/study/harness.js";
+import { folderWith, ROOT, readLines, spawned as runCommand } from "../support/cli.js";
+import { freePort, promptgrid, Started, Study, startQueueServer } from "../support/study/harness.js";
 
 const hasServer = !spawnSync(process.env.QUEUE_SERVER ?? "redis-server", ["--version"]).error;
 process.env.PROMPTGRID_LEASE_SECONDS = "3";
@@ -18,7 +18,7 @@ describe.skipIf(!hasServer && !process.env.CI)("with a queue server", () => {
   let queue: string;
   let paid: number;
   const started: Started[] = [];
-  const start = (cwd: string, args: string) => started[started.push(spawned(cwd, args)) - 1];
+  const start = (cwd: string, args: string) => started[started.push(promptgrid(cwd, args)) - 1];
   const job = (out: string, more = {}) =>
     optimize({
       method: "identity",
