@@ -13,7 +13,8 @@ import {
 import { at, mean } from "../core/lists.js";
 import { plural } from "../core/numbers.js";
 import { readAsset } from "../system/assets.js";
-import { linesOf, WorkFolder } from "../system/work-folder.js";
+import { linesOf } from "../system/line-file.js";
+import { WorkFolder } from "../system/work-folder.js";
 import { spentOn } from "./figures.js";
 import { type FoundJob, isConfidential, unlessBroken } from "./jobs.js";
 import { lineageOf } from "./lineage.js";

@@ -1,5 +1,6 @@
 // Our GEPA beside the `gepa` package from PyPI, on one simulated endpoint: the true gain of each, and its time.
 // GEPA_PYTHON=… npm run -s bench -- bench/gepa.ts [seeds] [timed seeds]
+
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
@@ -10,7 +11,9 @@ import { seedFrom } from "../core/hash.js";
 import { at, mean, range, sum } from "../core/lists.js";
 import { Random } from "../core/random.js";
 import { defineTask, optimize } from "../index.js";
-import { SimRequest, toCompletion } from "../sim/wire.js";
+import { chat } from "../models/apis/chat.js";
+import type { Received } from "../models/apis/codec.js";
+import { toReply } from "../sim/wire.js";
 import { serveLoopback } from "../system/loopback.js";
 import { WorkFolder } from "../system/work-folder.js";
 import { runPeer } from "./peer/index.js";
@@ -36,7 +39,7 @@ function trueGain(components: Components): number {
 }
 
 /** An agent that needs each row's skill, and a reflector that sometimes teaches the wrong one or drops an old one. */
-function reply({ messages, seed }: SimRequest): string {
+function reply({ messages, seed }: Received): string {
   const random = new Random(seed);
   const [first, last] = [at(messages, 0).content, at(messages, -1).content];
   if (messages.length > 1) {
@@ -52,9 +55,9 @@ function reply({ messages, seed }: SimRequest): string {
 
 let delayMs = 0;
 const server = await serveLoopback(async (incoming, response) => {
-  const request = SimRequest.parse(await json(incoming));
+  const request = chat.receive(await json(incoming));
   if (delayMs) await sleep(delayMs);
-  response.end(JSON.stringify(toCompletion(request, { content: reply(request) })));
+  response.end(JSON.stringify(chat.whole(toReply(request, { content: reply(request) }), "sim")));
 });
 const endpoint = `${server.origin}/v1`;
 const folder = mkdtempSync(join(tmpdir(), "promptgrid-bench-"));

@@ -6,11 +6,12 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { run } from "../app/run/index.js";
+import { chat } from "../models/apis/chat.js";
 import { loadGrid } from "../resolve/grid.js";
 import { datasetSpec } from "../resolve/spec.js";
 import { openTask } from "../resolve/task.js";
 import { simulate } from "../sim/server.js";
-import { SimRequest, toCompletion } from "../sim/wire.js";
+import { toReply } from "../sim/wire.js";
 import { serveLoopback } from "../system/loopback.js";
 
 const DELAY_MS = 1000;
@@ -23,9 +24,9 @@ const task = await openTask(
 );
 const reply = simulate(task);
 const server = await serveLoopback(async (incoming, response) => {
-  const request = SimRequest.parse(await json(incoming));
+  const request = chat.receive(await json(incoming));
   await sleep(DELAY_MS);
-  response.end(JSON.stringify(toCompletion(request, reply(request))));
+  response.end(JSON.stringify(chat.whole(toReply(request, reply(request)), "sim")));
 });
 
 async function seconds(topology: string, label: string): Promise<number> {

@@ -52,18 +52,13 @@ export async function preflight(runner: Runner, due: DueRows, notice = runner.wo
   const checked = { ...known };
   for (const row of rows) {
     const environment = (await preparation?.environment?.(row)) ?? null;
-    requireSameEnvironment(row.id, known[row.id], environment);
+    const found = known[row.id] && differences(known[row.id], environment);
+    if (found) {
+      const fix = `Set PROMPTGRID_CACHE to the cache that it began with, or pass ${excludeFlag([row.id])}`;
+      throw new InputError(`The environment of ${row.id} is not the one that this work began with:\n${found}\n${fix}`);
+    }
     checked[row.id] = environment;
     ledger.holdTo(builtAs(row.id, environment));
   }
   folder.write("checks", { schema: "promptgrid/checks@1", rows: checked });
-}
-
-function requireSameEnvironment(id: string, was: unknown, is: unknown): void {
-  const found = was && differences(was, is);
-  if (!found) return;
-  throw new InputError(
-    `The environment of ${id} is not the one that this work began with:\n${found}\n` +
-      `Set PROMPTGRID_CACHE to the cache that it began with, or pass ${excludeFlag([id])}`,
-  );
 }

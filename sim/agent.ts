@@ -1,9 +1,10 @@
 import { Random } from "../core/random.js";
 import type { Row, Solution, Task } from "../core/task.js";
+import type { Received } from "../models/apis/codec.js";
 import { chanceOfSuccess, habitFor, teaches } from "./habits.js";
 import { asTeammate, delegations, inTeam } from "./team.js";
 import { typedFormat } from "./typed.js";
-import type { SimReply, SimRequest } from "./wire.js";
+import type { SimReply } from "./wire.js";
 
 const MINI_SUBMIT = "COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT";
 
@@ -11,13 +12,13 @@ const MINI_SUBMIT = "COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT";
 const SHELLS = { bash: "command", Bash: "command", exec_command: "cmd" };
 
 /** Plays an agent: it follows the row's reference solution or makes an ordinary mistake, one call per reply. */
-export function playAgent(task: Task, row: Row, request: SimRequest): SimReply {
+export function playAgent(task: Task, row: Row, request: Received): SimReply {
   const reference = task.reference?.(row, { relayed: inTeam(request) });
   if (!reference) return { content: "I cannot solve this." };
   const handOvers = delegations(request);
   if (handOvers.length) return { content: "", calls: handOvers };
 
-  const made = request.messages.flatMap((message) => message.tool_calls ?? []).map((call) => call.function);
+  const made = request.messages.flatMap((message) => message.calls ?? []);
   const own = made.filter(({ name }) => !name.startsWith("delegate_to_"));
   const follows = (solution: Solution): boolean =>
     callsFor(solution, request).every((call, index) => !own[index] || sameJson(own[index].arguments, call.arguments));
@@ -50,31 +51,31 @@ export function playAgent(task: Task, row: Row, request: SimRequest): SimReply {
 type Call = Solution["calls"][number];
 
 /** Codex and Claude Code send these as the user's words. */
-function instructionFiles({ messages }: SimRequest): string[] {
+function instructionFiles({ messages }: Received): string[] {
   return messages.flatMap(({ role, content }) =>
     role === "user" && /(AGENTS|CLAUDE)\.md/.test(content) ? content : [],
   );
 }
 
-function offers(request: SimRequest, name: string): boolean {
-  return request.tools.some((tool) => tool.function.name === name);
+function offers(request: Received, name: string): boolean {
+  return request.tools.some((tool) => tool.name === name);
 }
 
 /** The calls of a solution that this agent has the tools for. */
-function callsFor({ calls, shell }: Solution, request: SimRequest): Call[] {
+function callsFor({ calls, shell }: Solution, request: Received): Call[] {
   const [name, argument] = Object.entries(SHELLS).find(([tool]) => offers(request, tool)) ?? [];
   if (shell && name && argument) return [{ name, arguments: { [argument]: shell } }];
   return calls.filter((call) => offers(request, call.name));
 }
 
 /** SWE-agent and mini-swe-agent end with a call, and not with a reply. */
-function submissionFor(request: SimRequest): Call | undefined {
+function submissionFor(request: Received): Call | undefined {
   if (offers(request, "submit")) return { name: "submit", arguments: {} };
   const command = offers(request, "bash") && miniSubmission(request);
   return command ? { name: "bash", arguments: { command } } : undefined;
 }
 
-function miniSubmission({ messages }: SimRequest): string | undefined {
+function miniSubmission({ messages }: Received): string | undefined {
   const rule = messages.find(({ content }) => content.includes(MINI_SUBMIT))?.content;
   return (
     rule && `echo ${MINI_SUBMIT}${rule.includes(`${MINI_SUBMIT} &&`) ? " && git add -A && git diff --cached" : ""}`

@@ -1,7 +1,8 @@
 import { range, unique } from "../core/lists.js";
 import { Random } from "../core/random.js";
+import type { Received } from "../models/apis/codec.js";
 import { blocksOf, calledFor, filler, improve, namedBlocksOf, reword, symptomsIn } from "./reflect/writing.js";
-import type { SimReply, SimRequest } from "./wire.js";
+import type { SimReply } from "./wire.js";
 
 interface Question {
   prompt: string;
@@ -34,7 +35,7 @@ const ANSWERS: [asksFor: string, answer: (question: Question) => string][] = [
 ];
 
 /** Plays the reflection model. It teaches a habit when a request shows its symptom, and otherwise only by luck. */
-export function playReflector(request: SimRequest): SimReply | undefined {
+export function playReflector(request: Received): SimReply | undefined {
   const prompt = request.messages.map((message) => message.content).join("\n");
   const [text] = blocksOf(prompt, "<current_text>", "</current_text>");
   const question = { prompt, text: text ?? "", random: new Random(request.seed) };

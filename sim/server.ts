@@ -1,15 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { json } from "node:stream/consumers";
-import { z } from "zod";
 import type { Row, Task } from "../core/task.js";
+import type { Received } from "../models/apis/codec.js";
 import { responseOf, SERVED_APIS } from "../models/apis/index.js";
 import { sendError, serveLoopback } from "../system/loopback.js";
 import { playAgent } from "./agent.js";
 import { toEmbeddings } from "./embeddings.js";
 import { playReflector } from "./reflector.js";
-import { type SimReply, SimRequest, toReply } from "./wire.js";
-
-const Fields = z.record(z.string(), z.unknown());
+import { type SimReply, toReply } from "./wire.js";
 
 export interface SimServer {
   url: string;
@@ -17,7 +15,7 @@ export interface SimServer {
 }
 
 /** The simulated model's reply to any request about one task. */
-export function simulate(task: Task): (request: SimRequest) => SimReply {
+export function simulate(task: Task): (request: Received) => SimReply {
   const byView = new Map(task.rows.map((row) => [task.view(row), row]));
   const longestFirst = [...byView.keys()].sort((a, b) => b.length - a.length);
   const rowIn = (text: string): Row | undefined =>
@@ -30,7 +28,7 @@ export function simulate(task: Task): (request: SimRequest) => SimReply {
   });
 
   return (request) => {
-    const isAgent = ["system", "developer"].includes(request.messages[0]?.role ?? "");
+    const isAgent = request.messages[0]?.role === "system";
     const asked = request.messages[0]?.content ?? "";
     if (!isAgent && asked.includes("</answer_to_grade>")) return playJudge(task, rowIn(asked), asked);
     const reflection = isAgent ? undefined : playReflector(request);
@@ -62,8 +60,8 @@ export async function startSim(task: Task): Promise<SimServer> {
       return void response.end(JSON.stringify(toEmbeddings(await json(incoming))));
     const api = incoming.url?.startsWith(base) && SERVED_APIS.get(incoming.url.slice(base.length).replace(/\?.*/, ""));
     if (!api) return sendError(response, 404, "The simulated model has no such route.");
-    const request = SimRequest.parse(api.asChat(api.plain(Fields.parse(await json(incoming)))));
-    const [type, body] = responseOf(api, toReply(request, reply(request)), "sim", Boolean(request.stream));
+    const request = api.receive(await json(incoming), true);
+    const [type, body] = responseOf(api, toReply(request, reply(request)), "sim", request.stream);
     response.setHeader("content-type", type).end(body);
   });
   return { url: server.origin + base, close: server.close };

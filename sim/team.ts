@@ -1,26 +1,27 @@
 import { Random } from "../core/random.js";
-import type { SimReply, SimRequest } from "./wire.js";
+import type { Received } from "../models/apis/codec.js";
+import type { SimReply } from "./wire.js";
 
 const MALFORMED_SHARE = 0.1;
 
-function systemOf(request: SimRequest): string {
+function systemOf(request: Received): string {
   return request.messages.find((message) => message.role === "system")?.content ?? "";
 }
 
-export function inTeam(request: SimRequest): boolean {
+export function inTeam(request: Received): boolean {
   return systemOf(request).includes("You are part of a team");
 }
 
 /** A manager's first reply hands work to each of its workers. */
-export function delegations({ messages, tools }: SimRequest): NonNullable<SimReply["calls"]> {
+export function delegations({ messages, tools }: Received): NonNullable<SimReply["calls"]> {
   if (messages.some(({ role }) => role === "assistant")) return [];
   return tools
-    .filter((tool) => tool.function.name.startsWith("delegate_to_"))
-    .map((tool) => ({ name: tool.function.name, arguments: { instructions: "Do your part, and report back." } }));
+    .filter((tool) => tool.name.startsWith("delegate_to_"))
+    .map((tool) => ({ name: tool.name, arguments: { instructions: "Do your part, and report back." } }));
 }
 
 /** A final reply as the team's rules want it. A member who knows the row's lesson passes it on. */
-export function asTeammate(request: SimRequest, remark: string, lesson: string, reply: string): string {
+export function asTeammate(request: Received, remark: string, lesson: string, reply: string): string {
   const system = systemOf(request);
   const said = remark + (lesson && inTeam(request) ? `${lesson}\n` : "");
   const summary = said.replaceAll("\n", " ").trim() || "Done.";

@@ -1,10 +1,7 @@
-import type { SimRequest } from "./wire.js";
+import type { Received } from "../models/apis/codec.js";
 
 /** How to write a command, when a SWE-agent or mini-swe-agent config offers no function calling and asks for it in the reply's text. */
-export function typedFormat({
-  messages,
-  tools,
-}: SimRequest): ((thought: string, command: string) => string) | undefined {
+export function typedFormat({ messages, tools }: Received): ((thought: string, command: string) => string) | undefined {
   const told = messages.map(({ content }) => content).join("\n");
   if (!tools.length && told.includes("mswea_bash_command")) {
     const [opening, closing] = told.includes("</mswea_bash_command>")

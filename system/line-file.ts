@@ -21,7 +21,7 @@ export class LineFile {
     mkdirSync(dirname(path), { recursive: true });
     this.descriptor = openSync(path, "a+");
     try {
-      this.#scan(visit);
+      this.#scan(path, visit);
     } catch (error) {
       this.close();
       throw error;
@@ -55,19 +55,35 @@ export class LineFile {
     closeSync(this.descriptor);
   }
 
-  #scan(visit: (value: unknown, span: Span, line: number) => void): void {
-    let buffer = Buffer.allocUnsafe(2 ** 14);
-    for (let line = 1; ; ) {
-      const chunk = buffer.subarray(0, readSync(this.descriptor, buffer, 0, buffer.length, this.#size));
-      let from = 0;
-      for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, from), line++) {
-        const value = parseOrNothing(chunk.toString("utf8", from, end));
-        if (end > from) visit(value, { start: this.#size + from, length: end + 1 - from }, line);
-        from = end + 1;
-      }
-      this.#size += from;
-      if (chunk.length < buffer.length) return;
-      if (from === 0) buffer = Buffer.allocUnsafe(buffer.length * 2);
+  #scan(path: string, visit: (value: unknown, span: Span, line: number) => void): void {
+    let line = 0;
+    for (const bytes of byteLinesOf(path)) {
+      if (bytes.at(-1) !== NEWLINE) return;
+      line++;
+      if (bytes.length > 1) visit(parseOrNothing(bytes.toString()), { start: this.#size, length: bytes.length }, line);
+      this.#size += bytes.length;
     }
   }
+}
+
+/** Each line with its line feed, which the last may lack. */
+function* byteLinesOf(path: string): Generator<Buffer> {
+  const file = openSync(path, "r");
+  try {
+    for (let rest = Buffer.alloc(0); ; ) {
+      const chunk = Buffer.allocUnsafe(Math.max(2 ** 16, rest.length));
+      const size = readSync(file, chunk);
+      if (!size) return yield rest;
+      rest = Buffer.concat([rest, chunk.subarray(0, size)]);
+      for (let end = rest.indexOf(NEWLINE); end >= 0; rest = rest.subarray(end + 1), end = rest.indexOf(NEWLINE))
+        yield rest.subarray(0, end + 1);
+    }
+  } finally {
+    closeSync(file);
+  }
+}
+
+export function* linesOf(path: string): Generator<string> {
+  for (const bytes of byteLinesOf(path))
+    yield bytes.toString("utf8", 0, bytes.length - Number(bytes.at(-1) === NEWLINE));
 }

@@ -1,6 +1,5 @@
-import { closeSync, existsSync, openSync, readFileSync, readSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { StringDecoder } from "node:string_decoder";
 import type { z } from "zod";
 import { AblationFile } from "../core/ablation.js";
 import { Candidate } from "../core/candidate.js";
@@ -24,6 +23,7 @@ import type { Attempt } from "../core/rollout.js";
 import { validate } from "../core/validate.js";
 import { WorkFile } from "../core/work.js";
 import { saveWhole, writeJson, writeWhole } from "./files.js";
+import { linesOf } from "./line-file.js";
 
 const FILES = {
   work: WorkFile,
@@ -138,22 +138,4 @@ export function readStored<S extends z.ZodType>(path: string, schema: S): z.outp
   const value = parseOrNothing(readFileSync(path, "utf8").replace(/^\ufeff/, ""));
   if (value === undefined) throw new InputError(`${path} is not valid JSON. Restore it, or move it away.`);
   return validate(schema, value, path);
-}
-
-export function* linesOf(path: string): Generator<string> {
-  const file = openSync(path, "r");
-  try {
-    const chunk = Buffer.alloc(2 ** 16);
-    const decoder = new StringDecoder();
-    let rest = "";
-    for (let size = readSync(file, chunk); size > 0; size = readSync(file, chunk)) {
-      const lines = decoder.write(chunk.subarray(0, size)).split("\n");
-      lines[0] = rest + lines[0];
-      rest = lines.pop() ?? "";
-      yield* lines;
-    }
-    yield rest;
-  } finally {
-    closeSync(file);
-  }
 }

@@ -6,19 +6,13 @@ import type { Api, ChatReply } from "../../core/chat.js";
 import { hash } from "../../core/hash.js";
 import type { Episode } from "../../core/task.js";
 import type { Codec } from "../../models/apis/codec.js";
-import { SERVED_APIS } from "../../models/apis/index.js";
+import { CODECS, SERVED_APIS } from "../../models/apis/index.js";
 import { sendError, serveLoopback } from "../../system/loopback.js";
 import { callTool } from "../../tools/call.js";
 import type { AgentClock } from "./clock.js";
 import { Delivery } from "./delivery.js";
-import { AgentRequest, type Relay } from "./relay.js";
+import type { Relay } from "./relay.js";
 import { passedOn, unboundedIn } from "./traffic.js";
-
-const ROUTES: Record<Api, string> = {
-  chat: "/v1/chat/completions",
-  responses: "/v1/responses",
-  messages: "/v1/messages",
-};
 
 const Body = z.record(z.string(), z.unknown());
 const Command = z.object({ command: z.string(), timeout_seconds: z.number().positive().max(3600).default(120) });
@@ -65,11 +59,11 @@ export async function openGateway({
 
   const complete = async (api: Codec, incoming: IncomingMessage, response: ServerResponse): Promise<void> => {
     const body = Body.parse(JSON.parse(await text(incoming)));
-    const isPassed = passes !== undefined && routeOf(incoming) === ROUTES[passes];
+    const isPassed = passes !== undefined && api === CODECS[passes];
     const unbounded = isPassed && unboundedIn(body);
     if (unbounded) throw new Error(`promptgrid cannot bound the cost of ${unbounded}. Turn it off in the agent.`);
-    const request = AgentRequest.parse(api.asChat(isPassed ? api.plain(body) : body));
-    const delivery = new Delivery(response, api, Boolean(request.stream));
+    const request = api.receive(body, isPassed);
+    const delivery = new Delivery(response, api, request.stream);
     const name = hash(request);
     // A client that asks again after its own timeout gets the reply that is already being paid for.
     const left = [...owed].find((one) => one.name === name && one.delivery.response.destroyed);
@@ -77,7 +71,7 @@ export async function openGateway({
     if (stopping.signal.aborted) return;
     const own = isPassed ? { api: passes, body, ...passedOn(incoming), tap: delivery.tap } : undefined;
     // Programs drop their side requests, such as one for a title, when they end.
-    const matters = !isPassed || Boolean(request.tools?.length) || !relay.hasOfferedTools;
+    const matters = !isPassed || request.tools.length > 0 || !relay.hasOfferedTools;
     const debt = { name, delivery, matters, reply: left?.reply ?? ours(clock.standingStill(relay.chat(request, own))) };
     if (left) owed.delete(left);
     owed.add(debt);

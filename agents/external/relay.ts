@@ -1,32 +1,11 @@
-import { z } from "zod";
 import { roleOf } from "../../core/candidate.js";
 import { type Api, type ChatReply, estimateTokens, type Message, tokensOf, type Verbatim } from "../../core/chat.js";
 import { hash, seedFrom } from "../../core/hash.js";
 import { at, maxBy } from "../../core/lists.js";
 import type { Entry } from "../../core/rollout.js";
 import type { Stage } from "../../core/topology.js";
-import { fromWire, WireMessage } from "../../models/apis/chat.js";
+import type { Received } from "../../models/apis/codec.js";
 import { limitIn, nameOf, withInstruction } from "./traffic.js";
-
-/** The job sets the model, seed and sampling, so those fields are not read. */
-export const AgentRequest = z.object({
-  messages: z.array(WireMessage).min(1),
-  tools: z
-    .array(
-      z.object({
-        function: z.object({
-          name: z.string(),
-          description: z.string().default(""),
-          parameters: z.record(z.string(), z.unknown()).default({ type: "object", properties: {} }),
-        }),
-      }),
-    )
-    .nullish(),
-  stop: z.union([z.string(), z.array(z.string())]).nullish(),
-  tool_choice: z.json().optional(),
-  response_format: z.json().optional(),
-  stream: z.boolean().nullish(),
-});
 
 /** Passes an outside agent's requests to the model, under the job's seeds and limits, and keeps the transcript. */
 export class Relay {
@@ -50,13 +29,13 @@ export class Relay {
     return this.#tokens >= limits.tokens * roles ? "token_limit" : undefined;
   }
 
-  /** With `own`, the request only describes what is sent. */
-  async chat(request: z.infer<typeof AgentRequest>, own?: Omit<Verbatim, "name"> & { api: Api }): Promise<ChatReply> {
-    const { messages: sent, stop, tool_choice, response_format } = request;
-    const tools = request.tools?.map((tool) => tool.function);
+  /** The job sets the model, seed and sampling. With `own`, the request only describes what is sent. */
+  async chat(request: Received, own?: Omit<Verbatim, "name"> & { api: Api }): Promise<ChatReply> {
+    const { stop, extra } = request;
+    const tools = request.tools.length ? request.tools : undefined;
     this.#requests++;
     this.hasOfferedTools ||= Boolean(tools?.length);
-    const messages = sent.map(fromWire);
+    const messages = structuredClone(request.messages);
     const first = at(messages, 0);
     const role = this.#roleIn(messages);
     const demonstrations = this.stage.candidate.demonstrations[role];
@@ -78,8 +57,8 @@ export class Relay {
           },
         }
       : {
-          ...(stop && { sampling: { stop: [stop].flat() } }),
-          extra: { ...(tool_choice && { tool_choice }), ...(response_format && { response_format }) },
+          ...(stop && { sampling: { stop } }),
+          extra: Object.fromEntries(Object.entries(extra).filter(([, value]) => value)),
         };
     const reply = await this.stage.chat({ messages, tools, seed: seedFrom(this.stage.seed, place, repeat), ...fields });
     this.#tokens += tokensOf(reply.usage) ?? estimateTokens([messages, reply.message]);

@@ -1,6 +1,8 @@
 import { Command } from "@commander-js/extra-typings";
 import { example, list } from "../flags/parse.js";
 import { addExecutionFlags } from "../flags/rollouts.js";
+import { printPlan } from "../print/plan.js";
+import { withProgress } from "../print/progress.js";
 
 const command = new Command("ablate")
   .description("put each of a job's changes back in turn, and tell what it contributed")
@@ -19,12 +21,8 @@ export const ablateCommand = addExecutionFlags(command)
   .argument("<job>", "the job's folder")
   .addHelpText("after", example("ablate runs/race/swe-mini/single/sim/0"))
   .action(async (job, { json, ...flags }) => {
-    const [{ ablate }, { formatAblation }, { printPlan }, { withProgress }] = await Promise.all([
-      import("../../app/ablate/index.js"),
-      import("../print/ablation.js"),
-      import("../print/plan.js"),
-      import("../print/progress.js"),
-    ]);
+    const { ablate } = await import("../../app/ablate/index.js");
+    const { formatAblation } = await import("../print/ablation.js");
     const result = await withProgress((hooks) => ablate({ ...flags, job, ...hooks }));
     if (result.status === "planned") printPlan(result.plan);
     else process.stdout.write(json ? `${JSON.stringify(result.ablation)}\n` : formatAblation(result.ablation));

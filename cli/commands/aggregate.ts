@@ -1,15 +1,8 @@
 import { Command, Option } from "@commander-js/extra-typings";
 import { InputError } from "../../core/errors.js";
 import { example } from "../flags/parse.js";
-import {
-  bootstrapFlag,
-  familyFlag,
-  formatOf,
-  nonconformantFlag,
-  noticePrinter,
-  ROOTS_HELP,
-  rootsOf,
-} from "../flags/results.js";
+import { bootstrapFlag, familyFlag, formatOf, nonconformantFlag, ROOTS_HELP, rootsOf } from "../flags/results.js";
+import { say } from "../print/say.js";
 
 const EXTENSIONS = { ".tsv": "tsv", ".csv": "csv", ".md": "markdown", ".tex": "latex" } as const;
 
@@ -32,14 +25,11 @@ export const aggregateCommand = new Command("aggregate")
     // The flag takes every word after it, so any beyond two are roots.
     const [a, b, ...more] = names ?? [];
     if (names && b === undefined) throw new InputError("--compare takes two names, as in: --compare gepa rewrite");
-    const [{ aggregate }, { formatAggregate }, { writeWhole }, onNotice] = await Promise.all([
-      import("../../app/aggregate.js"),
-      import("../print/aggregate.js"),
-      import("../../system/files.js"),
-      noticePrinter(),
-    ]);
+    const { aggregate } = await import("../../app/aggregate.js");
+    const { formatAggregate } = await import("../print/aggregate.js");
+    const { writeWhole } = await import("../../system/files.js");
     const compare: [string, string] | undefined = a === undefined || b === undefined ? undefined : [a, b];
-    const result = await aggregate({ ...flags, roots: rootsOf([...given, ...more]), compare, onNotice });
+    const result = await aggregate({ ...flags, roots: rootsOf([...given, ...more]), compare, onNotice: say });
     if (out) writeWhole(out, formatAggregate(result, formatOf(out, EXTENSIONS) ?? "json"));
     process.stdout.write(formatAggregate(result, format));
   });

@@ -3,6 +3,8 @@ import { Command, Option } from "@commander-js/extra-typings";
 import { CheckFailed } from "../../core/errors.js";
 import { example, list, whole } from "../flags/parse.js";
 import { addExecutionFlags, addLimitFlags, marginFlag, maxRowsFlag } from "../flags/rollouts.js";
+import { printPlan } from "../print/plan.js";
+import { withProgress } from "../print/progress.js";
 
 const choosing = new Command("compare")
   .description("run two sides on the same rows until it is clear which is better, and which is cheaper")
@@ -33,12 +35,8 @@ export const compareCommand = addExecutionFlags(addLimitFlags(choosing))
   .argument("[b]", "the same. Without it, <a> is a job, whose baseline is set against what it deployed")
   .addHelpText("after", example("compare old.txt new.txt --dataset task.yaml"))
   .action(async (a, b, { json, markdown, failOn, ...flags }) => {
-    const [{ compare }, print, { printPlan }, { withProgress }] = await Promise.all([
-      import("../../app/compare/index.js"),
-      import("../print/comparison.js"),
-      import("../print/plan.js"),
-      import("../print/progress.js"),
-    ]);
+    const { compare } = await import("../../app/compare/index.js");
+    const print = await import("../print/comparison.js");
     const result = await withProgress((hooks) => compare({ ...flags, a, b, ...hooks }));
     if (result.status === "planned") {
       printPlan(result.plan, { out_dir: result.outDir });

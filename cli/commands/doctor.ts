@@ -1,5 +1,6 @@
 import { Command } from "@commander-js/extra-typings";
 import type { Check } from "../../app/doctor/index.js";
+import { printable } from "../../core/text.js";
 import { example, list } from "../flags/parse.js";
 
 const MARKS = { ok: "ok  ", note: "note", warning: "warn", failed: "FAIL" };
@@ -21,10 +22,7 @@ export const doctorCommand = new Command("doctor")
   .option("--json", "print the checks as JSON")
   .addHelpText("after", example("doctor --dataset swe-mini --model sim"))
   .action(async ({ json, ...flags }) => {
-    const [{ doctor }, { printable }] = await Promise.all([
-      import("../../app/doctor/index.js"),
-      import("../../core/text.js"),
-    ]);
+    const { doctor } = await import("../../app/doctor/index.js");
     const result = await doctor({
       ...flags,
       onCheck: (check) => json || console.log(printable(describe(check))),

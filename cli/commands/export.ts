@@ -1,5 +1,6 @@
 import { Command } from "@commander-js/extra-typings";
 import { example } from "../flags/parse.js";
+import { say } from "../print/say.js";
 
 export const exportCommand = new Command("export")
   .description("write a job's deployed texts as plain files, and its instruction files or agent config in those words")
@@ -14,17 +15,14 @@ export const exportCommand = new Command("export")
   .option("--texts-only", "leave out the agent's config and its bundles")
   .addHelpText("after", example("export runs/gepa/swe-mini/single/sim/0 --out best"))
   .action(async (job, flags) => {
-    const [{ exportJob }, { printable }] = await Promise.all([
-      import("../../app/export/index.js"),
-      import("../../core/text.js"),
-    ]);
+    const { exportJob } = await import("../../app/export/index.js");
     const { out, changed, fallbackReason, simulated, agentConfig, notes } = await exportJob({ job, ...flags });
     const remarks = [
       ...notes,
       fallbackReason && `The job deployed its baseline (${fallbackReason}), so these texts are unchanged.`,
       simulated && "These texts were tuned on the simulated model. They say nothing about a real one.",
     ];
-    for (const remark of remarks) if (remark) console.error(printable(remark));
+    for (const remark of remarks) if (remark) say(remark);
     console.log(
       JSON.stringify({ out, changed, agent_config: agentConfig ?? null, fallback_reason: fallbackReason, simulated }),
     );

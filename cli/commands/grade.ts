@@ -1,7 +1,9 @@
 import { Command } from "@commander-js/extra-typings";
 import { example, list, whole } from "../flags/parse.js";
 import { addRowFlags } from "../flags/rows.js";
+import { withProgress } from "../print/progress.js";
 import { describeResolutions } from "../print/resolutions.js";
+import { say } from "../print/say.js";
 
 export const gradeCommand = new Command("grade")
   .description("grade SWE-bench predictions with the real tests")
@@ -13,17 +15,11 @@ export const gradeCommand = new Command("grade")
   .option("--grid <file>", "the grid (default: ./grid.yaml, else the one that ships)")
   .addHelpText("after", example("grade --dataset swe-mini --predictions gold --limit 4"))
   .action(async (flags) => {
-    const [{ grade }, { withProgress }, { printable }] = await Promise.all([
-      import("../../app/grade.js"),
-      import("../print/progress.js"),
-      import("../../core/text.js"),
-    ]);
+    const { grade } = await import("../../app/grade.js");
     const { outDir, summary } = await withProgress((hooks) => grade({ ...flags, ...hooks }));
     const { rows, submitted, resolved } = summary;
     const partial = `Only ${submitted} of the ${rows} rows have a prediction, and ${resolved} of those are resolved.`;
-    console.error(
-      printable([...describeResolutions(summary, rows), ...(submitted < rows ? [partial] : [])].join("\n")),
-    );
+    say([...describeResolutions(summary, rows), ...(submitted < rows ? [partial] : [])].join("\n"));
     console.log(JSON.stringify({ status: "completed", out_dir: outDir, ...summary }));
   });
 addRowFlags(gradeCommand, "all");

@@ -2,8 +2,11 @@ import { Command, Option } from "@commander-js/extra-typings";
 import type { JobStatus } from "../../app/grid/jobs.js";
 import { InputError, Paused } from "../../core/errors.js";
 import { groupBy } from "../../core/lists.js";
+import { printable } from "../../core/text.js";
 import { example, list, whole } from "../flags/parse.js";
 import { addExecutionFlags, marginFlag, maxRowsFlag } from "../flags/rollouts.js";
+import { printPlan } from "../print/plan.js";
+import { withProgress } from "../print/progress.js";
 
 const seeds = (text: string, earlier: number[] | undefined): number[] => [
   ...(earlier ?? []),
@@ -37,11 +40,8 @@ export const gridCommand = addExecutionFlags(choosing)
   .addHelpText("after", example("grid topologies --dataset hotpotqa --max-tokens 50000000"))
   .action(async (studies, { list: listOnly, status, ...flags }) => {
     const options = { ...flags, studies };
-    const [{ gridStatus, listGrid }, { countStates, describeStates, GridTable }, { printable }] = await Promise.all([
-      import("../../app/grid/jobs.js"),
-      import("../print/grid-table.js"),
-      import("../../core/text.js"),
-    ]);
+    const { gridStatus, listGrid } = await import("../../app/grid/jobs.js");
+    const { countStates, describeStates, GridTable } = await import("../print/grid-table.js");
     const print = (lines: string[]): void => console.log(printable(lines.join("\n")));
     if (listOnly) return print(listGrid(options).map((job) => job.cell_id));
     if (status) {
@@ -50,11 +50,7 @@ export const gridCommand = addExecutionFlags(choosing)
       return console.error(describeStates(jobs));
     }
 
-    const [{ runGrid }, { printPlan }, { withProgress }] = await Promise.all([
-      import("../../app/grid/index.js"),
-      import("../print/plan.js"),
-      import("../print/progress.js"),
-    ]);
+    const { runGrid } = await import("../../app/grid/index.js");
     const { jobs, plan } = await withProgress((hooks, screen) => {
       const table = new GridTable(screen);
       return runGrid({ ...options, ...hooks, onJob: (job, progress) => flags.dryRun || table.update(job, progress) });

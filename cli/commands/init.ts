@@ -1,5 +1,7 @@
 import { Command, Option } from "@commander-js/extra-typings";
+import { askOnTerminal } from "../flags/ask.js";
 import { example, list } from "../flags/parse.js";
+import { say } from "../print/say.js";
 
 const RIGHT = {
   reply: "This reply would score 1:",
@@ -44,11 +46,7 @@ export const initCommand = new Command("init")
   .option("--out <dir>", "where the files go (default: here)")
   .addHelpText("after", example("init tickets.csv --model Qwen/Qwen3.5-9B --task-endpoints http://localhost:8000/v1"))
   .action(async (data, flags) => {
-    const [{ init }, { printable }, { askOnTerminal }] = await Promise.all([
-      import("../../app/init/index.js"),
-      import("../../core/text.js"),
-      import("../flags/ask.js"),
-    ]);
+    const { init } = await import("../../app/init/index.js");
     const ask = process.stdin.isTTY && process.stderr.isTTY ? askOnTerminal : undefined;
     const { files, dataset, simulated, notes, example: row } = await init({ data, ...flags, ask });
     const indented = (text: string): string => text.replace(/^(?=.)/gm, "    ");
@@ -65,6 +63,6 @@ export const initCommand = new Command("init")
       ...row.messages.map(({ role, content }) => `  ${role}:\n${indented(content)}`),
       `${RIGHT[row.kind]}\n${indented(row.right)}`,
     ];
-    console.error(printable(lines.join("\n")));
+    say(lines.join("\n"));
     console.log(JSON.stringify({ status: "completed", dataset, files }));
   });

@@ -1,6 +1,9 @@
 import { Command } from "@commander-js/extra-typings";
+import { plural, spending } from "../../core/numbers.js";
 import { example, list, whole } from "../flags/parse.js";
 import { maxCostFlag, maxTokensFlag } from "../flags/rollouts.js";
+import { withProgress } from "../print/progress.js";
+import { say } from "../print/say.js";
 
 export const mineCommand = new Command("mine")
   .description("turn a repository's history into a task, from the commits whose tests fail before and pass after")
@@ -20,12 +23,7 @@ export const mineCommand = new Command("mine")
   .option("--sandbox <name>", "bwrap, or none to run the repository's code unprotected")
   .addHelpText("after", example("mine . --out bench-tasks --limit 30"))
   .action(async (repo, flags) => {
-    const [{ mine }, { withProgress }, { printable }, { plural, spending }] = await Promise.all([
-      import("../../app/mine/index.js"),
-      import("../print/progress.js"),
-      import("../../core/text.js"),
-      import("../../core/numbers.js"),
-    ]);
+    const { mine } = await import("../../app/mine/index.js");
     const { taskFile, hasMore, warnings, ...result } = await withProgress((hooks) =>
       mine({ repo, ...flags, ...hooks }),
     );
@@ -42,6 +40,6 @@ export const mineCommand = new Command("mine")
       ...(hasMore ? ["A higher --limit goes further back."] : []),
       `Next: promptgrid grade --dataset ${taskFile} --predictions gold`,
     ];
-    console.error(printable(lines.join("\n")));
+    say(lines.join("\n"));
     console.log(JSON.stringify({ status: "completed", task: taskFile, ...result }));
   });

@@ -1,6 +1,8 @@
 import { Option } from "@commander-js/extra-typings";
 import { example, list, whole } from "../flags/parse.js";
 import { marginFlag, maxRowsFlag, rolloutCommand } from "../flags/rollouts.js";
+import { printPlan } from "../print/plan.js";
+import { withProgress } from "../print/progress.js";
 
 export const optimizeCommand = rolloutCommand("optimize")
   .description("run one job: search, validate, then test on held-out rows")
@@ -27,12 +29,8 @@ export const optimizeCommand = rolloutCommand("optimize")
   .optionsGroup("Options:")
   .addHelpText("after", example("optimize --method gepa --dataset swe-mini --topology single --model sim"))
   .action(async (flags) => {
-    const [{ optimize }, { describeResult }, { printPlan }, { withProgress }] = await Promise.all([
-      import("../../app/optimize.js"),
-      import("../print/verdicts.js"),
-      import("../print/plan.js"),
-      import("../print/progress.js"),
-    ]);
+    const { optimize } = await import("../../app/optimize.js");
+    const { describeResult } = await import("../print/verdicts.js");
     const { status, cellId, out, simulated, selection, result, comparison, plan } = await withProgress((hooks) =>
       optimize({ ...flags, ...hooks }),
     );

@@ -5,7 +5,8 @@ import { Command, Option } from "@commander-js/extra-typings";
 import { InputError } from "../../core/errors.js";
 import { settleAll } from "../../core/lists.js";
 import { example } from "../flags/parse.js";
-import { confidentialFlag, formatOf, noticePrinter, ROOTS_HELP, rootsOf } from "../flags/results.js";
+import { confidentialFlag, formatOf, ROOTS_HELP, rootsOf } from "../flags/results.js";
+import { say } from "../print/say.js";
 
 const EXTENSIONS = { ".txt": "table", ".csv": "csv", ".json": "json", ".parquet": "parquet" } as const;
 
@@ -25,10 +26,10 @@ export const queryCommand = new Command("query")
     if (format === "parquet" && !out && process.stdout.isTTY) {
       throw new InputError("Parquet is not text. Pass --out FILE, or pipe it.");
     }
-    const [{ writeQuery }, onNotice] = await Promise.all([import("../print/query.js"), noticePrinter()]);
+    const { writeQuery } = await import("../print/query.js");
     const writeTo = (stream: Writable): Promise<void> =>
       writeQuery(
-        { ...flags, sql, roots: rootsOf(given), onNotice },
+        { ...flags, sql, roots: rootsOf(given), onNotice: say },
         format,
         (chunk) => new Promise((written) => void stream.write(chunk, () => written())),
       );

@@ -5,10 +5,10 @@ import {
   confidentialFlag,
   familyFlag,
   nonconformantFlag,
-  noticePrinter,
   ROOTS_HELP,
   rootsOf,
 } from "../flags/results.js";
+import { say } from "../print/say.js";
 
 export const reportCommand = new Command("report")
   .description("write an offline HTML report and its charts, and print its path")
@@ -29,7 +29,7 @@ export const reportCommand = new Command("report")
   .addOption(confidentialFlag)
   .addHelpText("after", example("report runs --out report"))
   .action(async (given, flags) => {
-    const [{ report }, onNotice] = await Promise.all([import("../../app/report.js"), noticePrinter()]);
-    const { page } = await report({ ...flags, roots: rootsOf(given), onNotice });
+    const { report } = await import("../../app/report.js");
+    const { page } = await report({ ...flags, roots: rootsOf(given), onNotice: say });
     console.log(page);
   });

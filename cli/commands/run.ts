@@ -2,6 +2,9 @@ import { Option } from "@commander-js/extra-typings";
 import { example } from "../flags/parse.js";
 import { rolloutCommand } from "../flags/rollouts.js";
 import { addRowFlags } from "../flags/rows.js";
+import { printPlan } from "../print/plan.js";
+import { withProgress } from "../print/progress.js";
+import { say } from "../print/say.js";
 
 export const runCommand = rolloutCommand("run")
   .description("score fixed texts on some rows")
@@ -15,17 +18,12 @@ export const runCommand = rolloutCommand("run")
   .addOption(new Option("--batch", "accepted, and changes nothing").hideHelp())
   .addHelpText("after", example("run --dataset swe-mini --topology single --model sim --limit 4"))
   .action(async ({ batch: _batch, ...flags }) => {
-    const [{ run }, { describeRun }, { printPlan }, { withProgress }, { printable }] = await Promise.all([
-      import("../../app/run/index.js"),
-      import("../print/run.js"),
-      import("../print/plan.js"),
-      import("../print/progress.js"),
-      import("../../core/text.js"),
-    ]);
+    const { run } = await import("../../app/run/index.js");
+    const { describeRun } = await import("../print/run.js");
     const { outDir, plan, summary } = await withProgress((hooks) => run({ ...flags, ...hooks }));
     if (plan) printPlan(plan, { out_dir: outDir });
     if (!summary) return;
-    console.error(printable(describeRun(summary).join("\n")));
+    say(describeRun(summary).join("\n"));
     console.log(JSON.stringify({ status: "completed", out_dir: outDir, ...summary }));
   });
 addRowFlags(runCommand, "test, or for swe its first 2 rows");

@@ -1,6 +1,7 @@
 import { Command } from "@commander-js/extra-typings";
 import { example } from "../flags/parse.js";
-import { confidentialFlag, noticePrinter, wantsColour } from "../flags/results.js";
+import { confidentialFlag, wantsColour } from "../flags/results.js";
+import { say } from "../print/say.js";
 
 export const showCommand = new Command("show")
   .description("tell what one job changed and how sure its gain is, also while it runs")
@@ -11,11 +12,8 @@ export const showCommand = new Command("show")
   .addOption(confidentialFlag)
   .addHelpText("after", example("show runs/gepa/swe-mini/single/sim/0"))
   .action(async (job, { json, ...flags }) => {
-    const [{ show }, { formatShown }, onNotice] = await Promise.all([
-      import("../../app/show.js"),
-      import("../print/show.js"),
-      noticePrinter(),
-    ]);
-    const shown = await show({ ...flags, job, onNotice });
+    const { show } = await import("../../app/show.js");
+    const { formatShown } = await import("../print/show.js");
+    const shown = await show({ ...flags, job, onNotice: say });
     process.stdout.write(formatShown(shown, { colour: wantsColour(), json }));
   });

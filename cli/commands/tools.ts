@@ -1,5 +1,7 @@
 import { Command, InvalidArgumentError } from "@commander-js/extra-typings";
+import { printable } from "../../core/text.js";
 import { example } from "../flags/parse.js";
+import { say } from "../print/say.js";
 
 function variable(text: string, earlier: Record<string, string> | undefined): Record<string, string> {
   const split = text.indexOf("=");
@@ -14,12 +16,9 @@ export const toolsCommand = new Command("tools")
   .option("--env <name=value>", "a variable that docstrings use; repeatable (default: WINDOW=100)", variable)
   .addHelpText("after", example("tools edit_anthropic submit --json"))
   .action(async (paths, { json, env }) => {
-    const [{ checkTools }, { printable }] = await Promise.all([
-      import("../../app/tools.js"),
-      import("../../core/text.js"),
-    ]);
+    const { checkTools } = await import("../../app/tools.js");
     const { schemas, docs, warnings } = checkTools({ paths, env });
-    for (const warning of warnings) console.error(printable(`warning: ${warning}`));
+    for (const warning of warnings) say(`warning: ${warning}`);
     process.stdout.write(printable(json ? `${JSON.stringify(schemas, null, 2)}\n` : docs));
     if (!json) console.error(`${schemas.length} ${schemas.length === 1 ? "tool passes" : "tools pass"} the checks.`);
   });

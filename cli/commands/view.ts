@@ -6,10 +6,10 @@ import {
   confidentialFlag,
   familyFlag,
   nonconformantFlag,
-  noticePrinter,
   ROOTS_HELP,
   rootsOf,
 } from "../flags/results.js";
+import { say } from "../print/say.js";
 
 export const viewCommand = new Command("view")
   .description("serve the report on this machine, keep it current while jobs run, and print its address")
@@ -21,11 +21,11 @@ export const viewCommand = new Command("view")
   .addOption(confidentialFlag)
   .addHelpText("after", example("view runs --port 8080"))
   .action(async (given, flags) => {
-    const [{ view }, onNotice] = await Promise.all([import("../../app/view.js"), noticePrinter()]);
-    const { url, close } = await view({ ...flags, roots: rootsOf(given), onNotice });
+    const { view } = await import("../../app/view.js");
+    const { url, close } = await view({ ...flags, roots: rootsOf(given), onNotice: say });
     const stopped = Promise.race(["SIGINT", "SIGTERM"].map((signal) => once(process, signal)));
     console.log(url);
-    onNotice("Open that address in a browser. Press Ctrl-C to stop.");
+    say("Open that address in a browser. Press Ctrl-C to stop.");
     await stopped;
     await close();
   });

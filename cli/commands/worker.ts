@@ -1,5 +1,6 @@
 import { Command } from "@commander-js/extra-typings";
 import { example, list, whole } from "../flags/parse.js";
+import { withProgress } from "../print/progress.js";
 
 export const workerCommand = new Command("worker")
   .description("run rollouts for any coordinator on a queue, until stopped")
@@ -11,10 +12,7 @@ export const workerCommand = new Command("worker")
   .option("--sandbox <name>", "bwrap, or none to run model-written code unprotected")
   .addHelpText("after", example("worker --queue redis://localhost:6379 --concurrency 16"))
   .action(async (flags) => {
-    const [{ worker }, { withProgress }] = await Promise.all([
-      import("../../app/worker/index.js"),
-      import("../print/progress.js"),
-    ]);
+    const { worker } = await import("../../app/worker/index.js");
     const { rollouts } = await withProgress((hooks) => worker({ ...flags, ...hooks }));
     console.log(JSON.stringify({ status: "stopped", rollouts }));
   });

@@ -30,12 +30,6 @@ export function formatOf<Format>(file: string | undefined, formats: Record<strin
   return formats[extname(file ?? "").toLowerCase()];
 }
 
-/** Prints notices on standard error. */
-export async function noticePrinter(): Promise<(text: string) => void> {
-  const { printable } = await import("../../core/text.js");
-  return (text) => void process.stderr.write(`${printable(text)}\n`);
-}
-
 export function wantsColour(): boolean {
   return process.stdout.isTTY === true && process.stdout.hasColors();
 }

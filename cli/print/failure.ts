@@ -1,9 +1,8 @@
 import { messageOf, Paused, PromptgridError, pausedIfFull } from "../../core/errors.js";
-import { printable } from "../../core/text.js";
+import { say } from "./say.js";
 
 /** Prints why a command ended, and gives its exit status. Only a fault of promptgrid itself shows a stack trace. */
 export function reportFailure(thrown: unknown): number {
-  const say = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
   const error = pausedIfFull(thrown);
   if (error instanceof Paused) {
     say(`paused: ${error.message}`);

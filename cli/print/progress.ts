@@ -1,9 +1,10 @@
 import { setFlagsFromString } from "node:v8";
-import { createLogUpdate } from "log-update";
+import type { createLogUpdate } from "log-update";
 import { duration, percent, spending } from "../../core/numbers.js";
 import type { ProgressEvent } from "../../core/progress.js";
 import { printable } from "../../core/text.js";
 import type { Hooks } from "../../resolve/options.js";
+import { say } from "./say.js";
 
 export type Progress = Extract<ProgressEvent, { type: "progress" }>;
 
@@ -14,12 +15,14 @@ const ECHO_MS = 300;
 
 /** Standard error, with an area at its foot that a terminal redraws. A log gets a plain copy now and then. */
 export class Screen {
-  readonly #foot = createLogUpdate(process.stderr, { showCursor: true });
   #shown = Number.NEGATIVE_INFINITY;
+
+  /** There is a `foot` only in a terminal. */
+  constructor(private readonly foot?: ReturnType<typeof createLogUpdate>) {}
 
   say(text: string): void {
     this.clear();
-    process.stderr.write(`${printable(text)}\n`);
+    say(text);
   }
 
   /** `lines` is called only when it is time to draw. A log gets the first of them. */
@@ -28,8 +31,8 @@ export class Screen {
     const now = performance.now();
     if (!force && now - this.#shown < (stderr.isTTY ? REDRAW_MS : LOG_LINE_MS)) return;
     this.#shown = now;
-    if (stderr.isTTY)
-      this.#foot(
+    if (this.foot)
+      this.foot(
         printable(
           lines()
             .slice(0, Math.max(1, (stderr.rows || 24) - 2))
@@ -40,7 +43,7 @@ export class Screen {
   }
 
   clear(): void {
-    if (process.stderr.isTTY) this.#foot.clear();
+    this.foot?.clear();
   }
 }
 
@@ -48,7 +51,11 @@ export class Screen {
 export async function withProgress<T>(work: (hooks: Required<Hooks>, screen: Screen) => Promise<T>): Promise<T> {
   // Transcripts pass through quickly. By default V8 lets their garbage grow to four times the live heap.
   setFlagsFromString("--heap-growing-percent=80");
-  const screen = new Screen();
+  const screen = new Screen(
+    process.stderr.isTTY
+      ? (await import("log-update")).createLogUpdate(process.stderr, { showCursor: true })
+      : undefined,
+  );
   let [phase, started] = ["", 0];
   const onProgress = (event: ProgressEvent): void => {
     if (event.type === "notice") screen.say(event.text);

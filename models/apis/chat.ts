@@ -3,22 +3,24 @@
 import type { ChatCompletion, ChatCompletionCreateParams } from "openai/resources/chat/completions";
 import { z } from "zod";
 import type { ChatReply, Message } from "../../core/chat.js";
-import { recordsIn } from "../../core/json.js";
+import { isRecord } from "../../core/json.js";
 import type { Counts } from "../price.js";
 import { PROVIDERS } from "../providers.js";
-import { assembleChat } from "./chat-stream.js";
-import type { FieldsOf, ServerEvent } from "./codec.js";
+import type { Assembler, FieldsOf, Received, ServerEvent } from "./codec.js";
 import {
   argumentsText,
   type Body,
   CACHE_MARK,
   type Codec,
-  chatCall,
+  CommonRequest,
+  itemsIn,
+  Offered,
   type Outgoing,
   optionalCount,
   optionalText,
   PartedText,
   piecesOf,
+  roleFrom,
   type Said,
   type Turn,
 } from "./codec.js";
@@ -72,9 +74,8 @@ export const chat: Codec = {
   limitFields: ["max_completion_tokens", "max_tokens"],
   write,
   read,
-  assemble: assembleChat,
-  plain,
-  asChat: (body) => body,
+  assemble,
+  receive,
   whole,
   events,
 };
@@ -174,33 +175,119 @@ export function countsOf(usage: z.infer<typeof ChatUsage>): Counts | undefined {
   };
 }
 
-// The server's side.
+// A reply has an event for every few characters, so only what they add up to is validated.
 
-/** A message as an OpenAI client sends it. */
-export const WireMessage = z.object({
-  role: z.string(),
-  content: PartedText,
-  tool_calls: z
-    .array(z.object({ id: z.string().default(""), function: z.object({ name: z.string(), arguments: z.string() }) }))
-    .nullish(),
-  tool_call_id: z.string().nullish(),
-});
+interface CallDelta {
+  index?: number;
+  id?: string;
+  function?: { name?: string; arguments?: unknown };
+  extra_content?: unknown;
+}
 
-export function fromWire({ role, content, tool_calls, tool_call_id }: z.infer<typeof WireMessage>): Message {
+interface Chunk {
+  error?: unknown;
+  usage?: unknown;
+  choices?: { index?: number; delta?: Body; finish_reason?: unknown; error?: unknown }[];
+}
+
+const TEXTS = ["content", "refusal", "reasoning", "reasoning_content"];
+const LISTS = ["reasoning_details", "thinking_blocks"];
+const PART_TEXTS = ["text", "summary", "thinking"];
+
+function assemble(): Assembler {
+  const message: Body = {};
+  const calls: (CallDelta & { function: { name: string; arguments: unknown } })[] = [];
+  let [ending, usage, failed]: unknown[] = [];
+
+  const addCall = ({ index, id, function: part, extra_content }: CallDelta): void => {
+    const open = calls.findLast((call) => index === undefined || call.index === index);
+    // Some servers give every call the same index, or none.
+    const isNew =
+      !open || (part?.name && open.function.name && (id !== undefined ? id !== open.id : index === undefined));
+    const call = isNew ? { index, function: { name: "", arguments: "" } } : open;
+    if (isNew) calls.push(call);
+    Object.assign(call, id && isNew && { id }, extra_content && { extra_content });
+    call.function.name ||= part?.name ?? "";
+    const more = part?.arguments ?? "";
+    call.function.arguments = typeof more === "string" ? `${call.function.arguments}${more}` : JSON.stringify(more);
+  };
+
   return {
-    role: role === "assistant" || role === "tool" || role === "user" ? role : "system",
-    content,
-    ...(tool_calls?.length && { calls: tool_calls.map(({ id, function: call }) => ({ id, ...call })) }),
-    ...(tool_call_id && { call_id: tool_call_id }),
+    add(data) {
+      if (data === "[DONE]") return;
+      const chunk: Chunk = JSON.parse(data);
+      if (chunk.error) failed = chunk;
+      usage = chunk.usage ?? usage;
+      const choice = chunk.choices?.[0];
+      if (!choice || choice.index) return;
+      if (choice.finish_reason || choice.error) ending = choice;
+      const delta = choice.delta ?? {};
+      for (const field of TEXTS) if (delta[field]) message[field] = `${message[field] ?? ""}${textOf(delta[field])}`;
+      for (const field of LISTS) if (delta[field]) message[field] = joined(message[field], delta[field]);
+      if (delta.tool_calls) for (const call of delta.tool_calls as CallDelta[]) addCall(call);
+    },
+    whole() {
+      const choice = isRecord(ending) && { ...ending, message: { ...message, tool_calls: calls } };
+      return failed ? { choices: [choice || {}], ...failed } : choice ? { choices: [choice], usage } : undefined;
+    },
   };
 }
 
-function plain({ tools, messages, ...body }: Body): Body {
-  const functions = (list: unknown): Body[] => recordsIn(list).filter((one) => one.function);
-  const turns = recordsIn(messages).map((turn) =>
-    turn.tool_calls ? { ...turn, tool_calls: functions(turn.tool_calls) } : turn,
-  );
-  return { ...body, messages: turns, tools: functions(tools) };
+function textOf(delta: unknown): string {
+  return Array.isArray(delta) ? delta.map((part: Body) => part.text ?? "").join("") : String(delta);
+}
+
+/** A part of the reasoning comes in pieces, and its signature with the last. */
+function joined(before: unknown, deltas: unknown): Body[] {
+  const parts = (before ?? []) as Body[];
+  for (const delta of deltas as Body[]) {
+    const last = parts.at(-1);
+    const field = PART_TEXTS.find((name) => typeof last?.[name] === "string");
+    if (!last || !field || last.signature || last.type !== delta.type || last.index !== delta.index) parts.push(delta);
+    else Object.assign(last, delta, { [field]: `${last[field]}${delta[field] ?? ""}` });
+  }
+  return parts;
+}
+
+// The server's side.
+
+const Call = z.object({ id: z.string().default(""), function: z.object({ name: z.string(), arguments: z.string() }) });
+
+const Request = CommonRequest.extend({
+  messages: z
+    .array(
+      z.object({
+        role: z.string(),
+        content: PartedText,
+        tool_calls: z.array(z.unknown()).nullish(),
+        tool_call_id: optionalText,
+      }),
+    )
+    .min(1),
+  stop: z.union([z.string(), z.array(z.string())]).nullish(),
+  tool_choice: z.json().optional(),
+  response_format: z.json().optional(),
+});
+
+function receive(body: unknown, loosely?: boolean): Received {
+  const { messages, tools, stop, tool_choice, response_format, ...rest } = Request.parse(body);
+  const turns = messages.map(({ role, content, tool_calls, tool_call_id }): Message => {
+    const calls = itemsIn(tool_calls, Call, loosely).map(({ id, function: call }) => ({ id, ...call }));
+    return {
+      role: roleFrom(role),
+      content,
+      ...(calls.length > 0 && { calls }),
+      ...(tool_call_id && { call_id: tool_call_id }),
+    };
+  });
+  const offered = itemsIn(tools, z.object({ function: Offered }), loosely).map((tool) => tool.function);
+  return {
+    ...rest,
+    messages: turns,
+    tools: offered,
+    stop: stop ? [stop].flat() : undefined,
+    extra: { tool_choice, response_format },
+  };
 }
 
 /** A reply as an OpenAI server sends it. */
@@ -238,9 +325,11 @@ function events(reply: ChatReply, model: string): ReturnType<Codec["events"]> {
 }
 
 function partsOf({ message, finish, usage }: ChatReply): { calls: object[]; ending: object; usage: object } {
-  const calls = (message.calls ?? []).map((call, index) => ({
+  const calls = (message.calls ?? []).map(({ id, ...call }, index) => ({
     index,
-    ...chatCall(call.id, call.name, call.arguments),
+    id,
+    type: "function",
+    function: call,
   }));
   const [prompt_tokens, completion_tokens] = [usage.input ?? 0, usage.output ?? 0];
   return {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { ChatReply, FunctionSchema, Message, Sampling, ToolCall } from "../../core/chat.js";
+import { type ChatReply, type FunctionSchema, Message, type Sampling, type ToolCall } from "../../core/chat.js";
 import type { Counts } from "../price.js";
 import type { ProviderName } from "../providers.js";
 
@@ -39,6 +39,40 @@ export interface Assembler {
   whole(): unknown;
 }
 
+/** A program's request, in any API. */
+export interface Received {
+  messages: Message[];
+  tools: FunctionSchema[];
+  stop?: string[];
+  /** `tool_choice` and `response_format`, as Chat Completions has them. */
+  extra: Body;
+  stream: boolean;
+  seed: number;
+}
+
+/** What all three APIs' requests share. Their lists are read item by item. */
+export const CommonRequest = z.object({
+  tools: z.array(z.looseObject({})).nullish(),
+  stream: z.boolean().nullish().transform(Boolean),
+  seed: z.number().catch(0),
+});
+
+export const Offered = z.object({
+  name: z.string(),
+  description: z
+    .string()
+    .nullish()
+    .transform((text) => text ?? ""),
+  parameters: z
+    .record(z.string(), z.unknown())
+    .nullish()
+    .transform((schema) => schema ?? { type: "object", properties: {} }),
+});
+
+export function itemsIn<T>(list: readonly unknown[] | null | undefined, schema: z.ZodType<T>, loosely = false): T[] {
+  return (list ?? []).flatMap((item) => (loosely ? (schema.safeParse(item).data ?? []) : schema.parse(item)));
+}
+
 /** One API, from both ends: as a client of a model, and as the server of the simulated model and of outside agents. */
 export interface Codec {
   route: string;
@@ -49,10 +83,8 @@ export interface Codec {
   read(json: unknown): Said | undefined;
   assemble(): Assembler;
 
-  /** A request, less what only its own API can say. That is enough for a transcript. */
-  plain(body: Body): Body;
-  /** A request, rewritten as the Chat Completions request that means the same. */
-  asChat(body: unknown): unknown;
+  /** With `loosely`, what only this API can say is passed over. The rest is enough for a transcript. */
+  receive(body: unknown, loosely?: boolean): Received;
   whole(reply: ChatReply, model: string): unknown;
   events(reply: ChatReply, model: string): (ServerEvent | "[DONE]")[];
 }
@@ -115,6 +147,7 @@ export function piecesOf(text: string): string[] {
   return text.match(/.{1,200}/gsu) ?? [];
 }
 
-export function chatCall(id: string, name: string, input: string): object {
-  return { id, type: "function", function: { name, arguments: input } };
+/** Any other role, such as `developer`, gives instructions. */
+export function roleFrom(role: string): Message["role"] {
+  return Message.shape.role.safeParse(role).data ?? "system";
 }

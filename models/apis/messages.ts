@@ -6,10 +6,10 @@ import type {
   StopReason,
 } from "@anthropic-ai/sdk/resources/messages";
 import { z } from "zod";
-import type { ChatReply } from "../../core/chat.js";
+import type { ChatReply, Message } from "../../core/chat.js";
 import { hash } from "../../core/hash.js";
-import { isRecord, parseOrNothing, recordsIn } from "../../core/json.js";
-import type { FieldsOf, ServerEvent } from "./codec.js";
+import { isRecord, parseOrNothing } from "../../core/json.js";
+import type { FieldsOf, Received, ServerEvent } from "./codec.js";
 import {
   type Assembler,
   argumentsText,
@@ -18,13 +18,16 @@ import {
   ChatChoice,
   ChatFormat,
   type Codec,
-  chatCall,
+  CommonRequest,
+  itemsIn,
   itemsOf,
+  Offered,
   type Outgoing,
   optionalCount,
   optionalText,
   PartedText,
   piecesOf,
+  roleFrom,
   type Said,
   splitSystem,
   type Turn,
@@ -61,8 +64,7 @@ export const messages: Codec = {
   write,
   read,
   assemble,
-  plain,
-  asChat,
+  receive,
   whole,
   events,
 };
@@ -202,64 +204,48 @@ const Block = z.discriminatedUnion("type", [
   z.object({ type: z.enum(["thinking", "redacted_thinking"]) }),
 ]);
 
-const Request = z.looseObject({
+const Request = CommonRequest.extend({
   system: PartedText,
-  messages: z.array(
-    z.object({
-      role: z.string(),
-      content: z.union([z.string().transform((text) => [Block.parse({ type: "text", text })]), z.array(Block)]),
-    }),
-  ),
-  tools: z
-    .array(z.object({ name: z.string(), description: z.string().optional(), input_schema: z.looseObject({}) }))
-    .nullish(),
+  messages: z.array(z.object({ role: z.string(), content: z.union([z.string(), z.array(z.unknown())]) })).min(1),
+  stop_sequences: z.array(z.string()).optional(),
   tool_choice: z.object({ type: z.string(), name: z.string().optional() }).nullish(),
   output_config: z.object({ format: z.object({ schema: z.unknown() }).nullish() }).nullish(),
 });
 
-function plain({ tools, messages: turns, ...body }: Body): Body {
-  const known = (blocks: unknown): unknown =>
-    typeof blocks === "string" ? blocks : recordsIn(blocks).filter((block) => Block.safeParse(block).success);
-  return {
-    ...body,
-    messages: recordsIn(turns).map(({ role, content }) => ({ role, content: known(content) })),
-    tools: recordsIn(tools).filter((tool) => tool.input_schema),
-  };
-}
+const Tool = z
+  .looseObject({ input_schema: z.looseObject({}) })
+  .transform((tool) => Offered.parse({ ...tool, parameters: tool.input_schema }));
 
-function asChat(body: unknown): unknown {
+function receive(body: unknown, loosely?: boolean): Received {
   const {
     system,
+    messages: turns,
     tools,
     tool_choice: choice,
     output_config,
-    stop_sequences,
-    stream,
-    seed,
-    ...request
+    stop_sequences: stop,
+    ...rest
   } = Request.parse(body);
-  const turns = request.messages.flatMap(({ role, content: blocks }) => {
+  const said = turns.flatMap(({ role, content: given }): Message[] => {
+    const blocks = itemsIn(typeof given === "string" ? [{ type: "text", text: given }] : given, Block, loosely);
     const content = blocks.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n\n");
-    const tool_calls = blocks.flatMap((block) =>
-      block.type === "tool_use" ? chatCall(block.id, block.name, JSON.stringify(block.input)) : [],
+    const calls = blocks.flatMap((block) =>
+      block.type === "tool_use" ? { id: block.id, name: block.name, arguments: JSON.stringify(block.input) } : [],
     );
-    const results = blocks.flatMap((block) =>
-      block.type === "tool_result" ? { role: "tool", content: block.content, tool_call_id: block.tool_use_id } : [],
+    const results = blocks.flatMap((block): Message[] =>
+      block.type === "tool_result" ? [{ role: "tool", content: block.content, call_id: block.tool_use_id }] : [],
     );
     return results.length && !content
       ? results
-      : [...results, { role, content, ...(tool_calls.length > 0 && { tool_calls }) }];
+      : [...results, { role: roleFrom(role), content, ...(calls.length > 0 && { calls }) }];
   });
   const schema = output_config?.format?.schema;
-  return {
-    messages: system ? [{ role: "system", content: system }, ...turns] : turns,
-    tools: tools?.map(({ input_schema, ...tool }) => ({ function: { ...tool, parameters: input_schema } })),
+  const extra = {
     tool_choice: choice?.name ? { type: "function", function: { name: choice.name } } : keyOf(CHOICES, choice?.type),
-    response_format: schema ? { type: "json_schema", json_schema: { name: "reply", schema } } : undefined,
-    stop: stop_sequences,
-    stream,
-    seed,
+    response_format: schema && { type: "json_schema", json_schema: { name: "reply", schema } },
   };
+  const opening: Message[] = system ? [{ role: "system", content: system }] : [];
+  return { ...rest, messages: [...opening, ...said], tools: itemsIn(tools, Tool, loosely), stop, extra };
 }
 
 function whole({ message, finish, usage }: ChatReply, model: string): { content: ServerEvent[] } & ServerEvent {

@@ -2,10 +2,11 @@
 
 import type { Response as OpenAIResponse, ResponseCreateParams } from "openai/resources/responses/responses";
 import { z } from "zod";
-import type { ChatReply } from "../../core/chat.js";
+import type { ChatReply, Message } from "../../core/chat.js";
 import { hash } from "../../core/hash.js";
 import { isRecord, recordsIn } from "../../core/json.js";
-import type { FieldsOf, ServerEvent } from "./codec.js";
+import { at } from "../../core/lists.js";
+import type { FieldsOf, Received, ServerEvent } from "./codec.js";
 import {
   type Assembler,
   argumentsText,
@@ -13,13 +14,16 @@ import {
   ChatChoice,
   ChatFormat,
   type Codec,
-  chatCall,
+  CommonRequest,
+  itemsIn,
   itemsOf,
+  Offered,
   type Outgoing,
   optionalCount,
   optionalText,
   PartedText,
   piecesOf,
+  roleFrom,
   type Said,
   splitSystem,
   type Turn,
@@ -48,8 +52,7 @@ export const responses: Codec = {
   write,
   read,
   assemble,
-  plain,
-  asChat,
+  receive,
   whole,
   events,
 };
@@ -161,58 +164,45 @@ const Item = z.union([
   z.object({ type: z.literal("message").default("message"), role: z.string(), content: PartedText }),
 ]);
 
-const Request = z.looseObject({
-  instructions: z.string().nullish(),
-  input: z.union([z.string().transform((content) => [Item.parse({ role: "user", content })]), z.array(Item)]),
-  tools: z
-    .array(z.looseObject({ type: z.literal("function", { error: "Only function tools are supported." }) }))
-    .nullish(),
-  tool_choice: z.union([z.string(), z.object({ name: z.string() })]).nullish(),
+const Request = CommonRequest.extend({
+  instructions: optionalText,
+  input: z.union([
+    z.string().transform((content): Body[] => [{ role: "user", content }]),
+    z.array(z.looseObject({})).min(1),
+  ]),
+  tool_choice: z.union([z.string(), z.object({ name: z.string().optional() })]).nullish(),
   text: z.object({ format: z.looseObject({ type: z.string() }).nullish() }).nullish(),
   previous_response_id: unsupported("previous_response_id"),
   conversation: unsupported("conversation"),
 });
 
-function plain({ tools, input, tool_choice: _choice, ...body }: Body): Body {
+const Tool = Offered.extend({ type: z.literal("function", { error: "Only function tools are supported." }) });
+
+function receive(body: unknown, loosely?: boolean): Received {
+  const { instructions, input, tools, tool_choice: choice, text, stream, seed } = Request.parse(body);
   // A custom tool takes free text, as Codex's apply_patch does.
   const asFunction = (item: Body): Body =>
-    String(item.type).startsWith("custom_tool_call")
-      ? { ...item, type: String(item.type).replace("custom_tool", "function"), arguments: item.input }
+    loosely && String(item.type).startsWith("custom")
+      ? { ...item, type: String(item.type).replace(/^custom(_tool)?/, "function"), arguments: item.input }
       : item;
-  const items = recordsIn(input).map(asFunction);
-  const offered = recordsIn(tools).flatMap((tool) => (tool.type === "namespace" ? recordsIn(tool.tools) : [tool]));
-  return {
-    ...body,
-    input: typeof input === "string" ? input : items.filter((item) => Item.safeParse(item).success),
-    tools: offered.filter(({ name }) => name).map((tool) => ({ ...tool, type: "function" })),
-  };
-}
-
-function asChat(body: unknown): unknown {
-  const { instructions, input, tools, tool_choice: choice, text, stream, seed } = Request.parse(body);
-  const messages: { role: string; content: string; tool_calls?: object[]; tool_call_id?: string }[] = [];
-  if (instructions) messages.push({ role: "system", content: instructions });
-  for (const item of input) {
-    if (item.type === "message") messages.push({ role: item.role, content: item.content });
+  const messages: Message[] = instructions ? [{ role: "system", content: instructions }] : [];
+  for (const item of itemsIn(input.map(asFunction), Item, loosely)) {
+    if (item.type === "message") messages.push({ role: roleFrom(item.role), content: item.content });
     if (item.type === "function_call_output")
-      messages.push({ role: "tool", content: item.output, tool_call_id: item.call_id });
+      messages.push({ role: "tool", content: item.output, call_id: item.call_id });
     if (item.type !== "function_call") continue;
-    const last = messages.at(-1);
-    const call = chatCall(item.call_id, item.name, item.arguments);
-    if (last?.role === "assistant") last.tool_calls = [...(last.tool_calls ?? []), call];
-    else messages.push({ role: "assistant", content: "", tool_calls: [call] });
+    if (messages.at(-1)?.role !== "assistant") messages.push({ role: "assistant", content: "" });
+    const last = at(messages, -1);
+    last.calls = [...(last.calls ?? []), { id: item.call_id, name: item.name, arguments: item.arguments }];
   }
+  const listed = tools?.flatMap((tool) => (loosely && tool.type === "namespace" ? recordsIn(tool.tools) : [tool]));
+  const offered = itemsIn(listed?.map(asFunction), Tool, loosely).map(({ type: _type, ...tool }) => tool);
   const { type = "text", ...json_schema } = text?.format ?? {};
-  return {
-    messages,
-    tools: tools?.map(({ name, description, parameters }) => ({
-      function: { name, description: description ?? undefined, parameters },
-    })),
-    tool_choice: choice && typeof choice === "object" ? { type: "function", function: choice } : (choice ?? undefined),
-    response_format: type === "text" ? undefined : { type, ...(type === "json_schema" && { json_schema }) },
-    stream,
-    seed,
+  const extra = {
+    tool_choice: isRecord(choice) ? { type: "function", function: choice } : choice,
+    response_format: type !== "text" && { type, ...(type === "json_schema" && { json_schema }) },
   };
+  return { messages, tools: offered, extra, stream, seed };
 }
 
 function whole(

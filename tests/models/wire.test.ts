@@ -369,7 +369,7 @@ describe("whole jobs", () => {
     const [replies, seen] = [await quizReplies(folder), new Set<string>()];
     const { url } = await scriptedModel((body, _response, request) => {
       seen.add(`${request.url} ${body.model} ${request.headers.authorization} ${"seed" in body}`);
-      return replies(SERVED_APIS.get(route.slice(3))?.asChat(body));
+      return replies(body, SERVED_APIS.get(route.slice(3)));
     });
     const env = { [`${variable}_BASE_URL`]: url.replace("/v1", suffix), TASK_ENDPOINTS: "http://127.0.0.1:9/v1" };
     const args = `${JOB} --model ${name} --max-cost 50 --out out`;

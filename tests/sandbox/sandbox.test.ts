@@ -107,12 +107,12 @@ for (const [name, sandbox] of [
 test.skipIf(!bubblewrap && !process.env.CI)("a concealed file or folder under /usr is out of sight", async () => {
   const look = async () => {
     const shell = await startShell(bubblewrap as never, { cwd: "/", mounts: [] });
-    const { stdout } = await shell.exec("test -s /usr/bin/git && echo file; ls /usr/share/git-core | head -1");
+    const { stdout } = await shell.exec("test -s /usr/bin/tsort && echo file; ls /usr/share/git-core | head -1");
     await shell.close();
     return stdout.toString();
   };
   expect(await look()).toMatch(/^file\n\w/);
-  conceal("/usr/bin/git");
+  conceal("/usr/bin/tsort");
   conceal("/usr/share/git-core");
   expect(await look()).toBe("");
 });

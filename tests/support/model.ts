@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { chat } from "../../models/apis/chat.js";
 import { responseOf, SERVED_APIS } from "../../models/apis/index.js";
-import { type SimReply, SimRequest, toReply } from "../../sim/wire.js";
+import { type SimReply, toReply } from "../../sim/wire.js";
 import { cleanups } from "./cleanup.js";
 
 // biome-ignore lint/suspicious/noExplicitAny: tests read request bodies freely
@@ -26,10 +26,7 @@ export async function scriptedModel(script: Script) {
     const reply = await script(body, response, request);
     if (reply === undefined) return;
     const api = SERVED_APIS.get(request.url?.replace(/^.*\/v1|\?.*/g, "") ?? "") ?? chat;
-    const said = toReply(
-      SimRequest.parse(api.asChat(api.plain(body))),
-      typeof reply === "string" ? { content: reply } : reply,
-    );
+    const said = toReply(api.receive(body, true), typeof reply === "string" ? { content: reply } : reply);
     const [type, text] = responseOf(api, said, "sim", Boolean(body.stream));
     response.setHeader("content-type", type).end(text);
   });

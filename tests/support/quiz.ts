@@ -1,6 +1,6 @@
 import { join } from "node:path";
+import { chat } from "../../models/apis/chat.js";
 import { simulate } from "../../sim/server.js";
-import { SimRequest } from "../../sim/wire.js";
 import { loadTaskFile } from "../../tasks/custom/index.js";
 import { folderWith } from "./cli.js";
 import type { Body } from "./model.js";
@@ -26,5 +26,5 @@ export function quizFolder({ train = 12, validation = 8, test = 10 } = {}, files
 export async function quizReplies(folder: string) {
   const context = { dir: folder, sandbox: undefined, untrusted: false, notice() {} };
   const reply = simulate(await loadTaskFile(join(folder, "quiz.yaml"), {}, context));
-  return (body: Body) => reply(SimRequest.parse(body));
+  return (body: Body, api = chat) => reply((api.receive ? api : chat).receive(body, true));
 }

@@ -14,7 +14,6 @@ import { withSetup } from "../../resolve/setup.js";
 import { jobSpec } from "../../resolve/spec.js";
 import { embed } from "../../sim/embeddings.js";
 import { simulate } from "../../sim/server.js";
-import type { SimRequest } from "../../sim/wire.js";
 import { readAsset } from "../../system/assets.js";
 import { WorkFolder } from "../../system/work-folder.js";
 import { folderWith } from "./cli.js";
@@ -160,11 +159,7 @@ function inProcess(real: Model, sim: ReturnType<typeof simulate>, log: Heard[], 
         const { text, finish } = typeof scripted === "string" ? { text: scripted, finish: "stop" as Finish } : scripted;
         return { message: { role: "assistant", content: text }, finish, usage };
       }
-      const wire = messages.map(({ calls, ...rest }) => ({
-        ...rest,
-        tool_calls: calls?.map((f) => ({ function: f })),
-      }));
-      const reply = sim({ messages: wire, tools: tools.map((f) => ({ function: f })), seed } as unknown as SimRequest);
+      const reply = sim({ messages, tools, seed });
       const calls = reply.calls?.map((call, n) => ({
         ...call,
         id: `c${n}`,

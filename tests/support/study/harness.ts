@@ -8,11 +8,12 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { range } from "../../../core/lists.js";
+import { chat } from "../../../models/apis/chat.js";
 import { loadGrid } from "../../../resolve/grid.js";
 import { datasetSpec } from "../../../resolve/spec.js";
 import { openTask } from "../../../resolve/task.js";
 import { simulate } from "../../../sim/server.js";
-import { SimRequest, toCompletion } from "../../../sim/wire.js";
+import { toReply } from "../../../sim/wire.js";
 import { assetPath } from "../../../system/assets.js";
 
 export const COMMAND = [process.execPath, assetPath("dist/promptgrid.js")];
@@ -45,7 +46,9 @@ export class Study {
     const reply = simulate(await openTask({ grid, dataset: datasetSpec(grid, "quiz") }, context));
     const thinking = shape.padding ? `<think>${"so it goes ".repeat(shape.padding / 11)}</think>` : "";
     study.#server.on("request", async (incoming, response) => {
-      const { data: request } = SimRequest.safeParse(await json(incoming).catch(() => undefined));
+      const request = await json(incoming)
+        .then(chat.receive)
+        .catch(() => undefined);
       if (!request) return void response.writeHead(400).end();
       if (study.requests++ === 0) study.span.first = performance.now();
       study.onRequest();
@@ -53,7 +56,7 @@ export class Study {
       const { content, ...rest } = reply(request);
       const padded = request.messages[0]?.role === "system" ? thinking + content : content;
       response.setHeader("content-type", "application/json");
-      response.end(JSON.stringify(toCompletion(request, { ...rest, content: padded })));
+      response.end(JSON.stringify(chat.whole(toReply(request, { ...rest, content: padded }), "sim")));
       study.span.last = performance.now();
     });
     return study;
