@@ -12,6 +12,8 @@ export function confirmationOf({ schema, example_ids, excluded_ids, a, b, ...fin
 /** The cost and the score in one sentence, such as "B is 31% cheaper (22 to 39%), and at most 4 points worse." */
 export function sumUpComparison(found: Confirmation, b = "B"): string {
   if (found.stop_reason === "same") return "The two sides are the same, so nothing was run.";
+  if (found.stop_reason === "unread")
+    return "The two sides differ only in text that the agent never loads, so nothing was run.";
   const cost = costWords(found);
   const score = scoreWords(found);
   if (found.verdict !== "cannot tell") return `${b} is ${cost ? `${cost}, and ` : ""}${score}.`;
@@ -42,7 +44,7 @@ function costWords({ cost_verdict: verdict, cost_ratio: ratio, cost_ci95: bounds
 
 /** Why it stopped where it did, and what would take it further. */
 export function explainStop({ stop_reason, rows, available_rows, more_rows, verdict }: Confirmation): string {
-  if (stop_reason === "same") return "";
+  if (stop_reason === "same" || stop_reason === "unread") return "";
   const ran = `It ran ${rows} of ${plural(available_rows, "row")}`;
   if (stop_reason === "settled") return `${ran}, and stopped once the answer was clear.`;
   const next =

@@ -35,12 +35,9 @@ await outputOf(["git", "-C", clone, "checkout", "-q", row.base_commit]);
 async function bare(agent: CodingAgent, place: string): Promise<number> {
   const preset = presetOf(agent);
   const api = Api.parse(Object.keys(preset.apis)[0]);
-  const {
-    args,
-    env,
-    home = {},
-  } = configure(preset, { origin: sim.url.replace(/\/v1$/, ""), token: "x", model: "sim", api });
   const [cwd, HOME] = [join(place, "work"), join(place, "home")];
+  const access = { origin: sim.url.replace(/\/v1$/, ""), token: "x", model: { id: "sim", api }, root: cwd };
+  const { args, env, home = {} } = configure(preset, access);
   cpSync(clone, cwd, { recursive: true });
   mkdirSync(HOME);
   for (const [path, text] of Object.entries(home)) writeWhole(join(HOME, path), text);

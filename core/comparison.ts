@@ -35,8 +35,8 @@ export const ComparisonFile = z.object({
   schema: z.literal("promptgrid/comparison@1"),
   ...Finding.shape,
   margin_pp: z.number(),
-  /** `same`: the sides do not differ, so nothing ran. */
-  stop_reason: z.enum(["settled", "max_rows", "no_more_rows", "same"]),
+  /** Nothing ran for sides that are the `same`, or differ only in text that the agent leaves `unread`. */
+  stop_reason: z.enum(["settled", "max_rows", "no_more_rows", "same", "unread"]),
   /** The rows that could have run. */
   available_rows: z.int(),
   simulated: z.boolean(),

@@ -59,6 +59,8 @@ export const JobFile = z.object({
   /** The baseline. */
   seed: Candidate,
 
+  /** The file that each text came from, as a path from the folder that the job was run in. */
+  origins: z.record(z.string(), z.string()).optional(),
   simulated: z.boolean(),
   nonconformance_reasons: z.array(z.string()),
   /** The seeds that the grid asks of this configuration. */

@@ -79,6 +79,8 @@ export interface Task<R extends Row = Row> {
   splits: Splits;
   /** The baseline of `role/solver`. */
   prompt: string;
+  /** The file that holds the prompt, if one does. */
+  promptFile?: string;
   /** The final-answer rule. The harness adds it outside the text that a method may edit. */
   contract: string;
   /** The tools that every row offers. Their texts are components. */
@@ -129,6 +131,8 @@ export interface TaskContext {
   sandbox: string | undefined;
   /** False when no real model writes the code that will run, so that a missing sandbox need not be refused. */
   untrusted: boolean;
+  /** True when `dir` holds the files of an earlier commit. */
+  isSnapshot?: boolean;
   /** Tells the user something, such as that a download has begun. */
   notice(text: string): void;
 }

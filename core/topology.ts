@@ -7,6 +7,14 @@ import type { Episode, EpisodeOptions, Limits } from "./task.js";
 /** A mistake that an agent is told of once, before it stops. */
 export type Reminder = "call_as_text" | "nothing_changed";
 
+/** What a program that speaks to the model itself must be told of it. */
+export interface ModelFacts {
+  id: string;
+  api: Api;
+  provider?: string;
+  window?: number;
+}
+
 /** What a team is given for one rollout. It cannot reach the row's gold answer. */
 export interface Stage {
   candidate: Candidate;
@@ -21,7 +29,7 @@ export interface Stage {
   reminders?: Set<Reminder>;
   chat: Chat;
   /** The model behind `chat`. */
-  model?: { id: string; api: Api };
+  model?: ModelFacts;
   /** Opens a private copy of the row. It is closed when the rollout ends. */
   open(options: EpisodeOptions): Promise<Episode>;
   sameAnswer(a: string, b: string): boolean;
@@ -50,6 +58,14 @@ export interface Topology {
   variables?: readonly string[];
   /** For a program that reads the texts by rules of its own. By default a text is literal, or Jinja if its baseline is. */
   describe?(component: string, baselineText: string): ComponentDescriptor;
+  /** The file on this machine that each text came from. */
+  origins?: Record<string, string>;
+  /** The files on this machine that the agent's program is made of. */
+  sources?: readonly string[];
+  /** For a program that does not load all that it is given: what it loads of a candidate, and in words what it does not. */
+  loaded?(candidate: Candidate): { identity: unknown; unread: string[] };
+  /** The agent with none of the project's instructions, where that takes more than removing its texts. */
+  bare?: Candidate;
   /** True when the agent has a dollar limit of its own, so that the price can change a score. */
   stopsAtCost?: boolean;
   close?(): Promise<void>;

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Api, Sampling } from "../core/chat.js";
+import type { ModelFacts } from "../core/topology.js";
 import { Price } from "./price.js";
 import { PROVIDERS, ProviderName } from "./providers.js";
 
@@ -108,4 +109,8 @@ export function modelIdentity(model: ModelSettings, purposes: Purpose[]): Record
   const sampling = Object.fromEntries(purposes.map((purpose) => [purpose, samplingFor(model, purpose)]));
   const dialect = { ...(apiOf(model) !== "chat" && { api: apiOf(model) }), ...(provider && { provider }) };
   return { id, revision, ...dialect, sampling, extra_body, replay_reasoning, context_window, chat_template };
+}
+
+export function factsOf(model: ModelSettings): ModelFacts {
+  return { id: model.id, api: apiOf(model), provider: model.provider, window: model.context_window };
 }

@@ -13,7 +13,7 @@ import type { Reminder, TeamResult } from "../core/topology.js";
 import { validate } from "../core/validate.js";
 import { RequestFailed } from "../models/failures.js";
 import { pricedAt } from "../models/price.js";
-import { apiOf } from "../models/settings.js";
+import { factsOf } from "../models/settings.js";
 import type { Recorder } from "./recorder.js";
 import { blamingTools, costLimited, lend, replaying, rolloutChat } from "./rollout-chat.js";
 import { rowOf, type Setup } from "./setup.js";
@@ -173,7 +173,7 @@ async function runTeam(
       seed,
       active,
       chat,
-      model: { id: settings.id, api: apiOf(settings) },
+      model: factsOf(settings),
       row: { id, input: task.view(row) },
       contract: task.contract,
       sameAnswer: (a, b) => task.sameAnswer?.(a, b) ?? squeeze(a) === squeeze(b),

@@ -140,7 +140,7 @@ export class SpendingCaps {
     const cost = this.#total.cost + unpriced * this.#dearestToken;
     const explain = (flag: string, cap: number, used: string, most: string): string =>
       `${flag} ${cap} is reached: ${used} counted so far, and the next request to ${next.model} could take ${most}. ` +
-      `Raise ${flag} to continue.`;
+      `Raise ${flag} to continue. A lower sampling.*.max_tokens in the model's entry needs less room, and is another job.`;
     if (tokens + next.tokens > maxTokens) {
       return explain("--max-tokens", maxTokens, `${tokens} tokens`, `${next.tokens} at its output limit`);
     }

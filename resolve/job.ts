@@ -1,8 +1,10 @@
-import { normalize } from "node:path";
+import { realpathSync } from "node:fs";
+import { normalize, relative } from "node:path";
 import { InputError } from "../core/errors.js";
 import { hash } from "../core/hash.js";
 import { cellId, type JobFile, jobIdentity } from "../core/job.js";
 import type { Problem } from "../core/lab.js";
+import type { Topology } from "../core/topology.js";
 import { ENGINE } from "../core/work.js";
 import { modelIdentity } from "../models/settings.js";
 import { differences } from "../protocol/identity.js";
@@ -82,7 +84,7 @@ export async function prepareJob(spec: JobSpec, setup: OpenSetup): Promise<Prepa
     },
     splits,
     seed: topology.seed,
-
+    origins: originsOf(topology),
     simulated,
     nonconformance_reasons: [
       ...departuresOf(spec, cell, task, embeds),
@@ -104,6 +106,14 @@ export async function prepareJob(spec: JobSpec, setup: OpenSetup): Promise<Prepa
     editable: chosen.editable,
     search: (lab) => chosen.method.search(lab, chosen.settings),
   };
+}
+
+/** A job holds no path from outside its project. */
+function originsOf({ origins = {} }: Topology): Record<string, string> {
+  const paths = Object.entries(origins).map(
+    ([component, path]) => [component, relative(realpathSync("."), path)] as const,
+  );
+  return Object.fromEntries(paths.filter(([, path]) => !path.startsWith("..")));
 }
 
 const SEEN_BEFORE =

@@ -31,10 +31,17 @@ export async function openTask(
     const known = [...Object.keys(tasks), ...Object.keys(grid.datasets)];
     throw new InputError(`There is no dataset or task file "${base}". ${suggest(base, known)}`);
   }
-  if (readYaml(path, z.looseObject({ schema: z.unknown().optional() })).schema === REPO_TASK)
+  if (isRepoTask(path))
     return (await import("../tasks/repo/index.js")).loadRepoTask(path, settings, { ...context, dir });
   const { loadTaskFile } = await import("../tasks/custom/index.js");
   return loadTaskFile(path, settings, { ...context, dir });
+}
+
+export function isRepoTask(path: string): boolean {
+  return (
+    !/\.[cm]?[jt]s$/.test(path) &&
+    readYaml(path, z.looseObject({ schema: z.unknown().optional() })).schema === REPO_TASK
+  );
 }
 
 function taskFrom(definition: TaskDefinition, code: string): Task<TaskRow> {

@@ -15,6 +15,7 @@ import { suggest } from "../core/text.js";
 import { toolComponents } from "../core/tool.js";
 import type { Topology } from "../core/topology.js";
 import { validate } from "../core/validate.js";
+import { factsOf } from "../models/settings.js";
 import { readText, readYaml } from "../system/input.js";
 import { loadDefinition } from "./choice.js";
 import { withLiteralBaselines } from "./prompt-syntax.js";
@@ -32,13 +33,15 @@ const TopologySettings = z.strictObject({
 export async function openTopology(spec: SetupSpec, task: Task, context: Omit<TaskContext, "dir">): Promise<Topology> {
   const topology = await build(spec, task, context);
   if (topology.describe) return topology;
+  if (task.promptFile && topology.seed.components["role/solver"] === task.prompt)
+    topology.origins = { "role/solver": task.promptFile };
   // A topology in code may give its agents variables of its own.
   const variables = topology.seed.team.topology === "custom" ? undefined : (task.variables ?? []);
   return withLiteralBaselines(topology, variables, context.notice);
 }
 
 async function build(
-  { grid, topology: choice }: SetupSpec,
+  { grid, topology: choice, models }: SetupSpec,
   task: Task,
   context: Omit<TaskContext, "dir">,
 ): Promise<Topology> {
@@ -48,7 +51,7 @@ async function build(
   if (isCodingAgent(base) && !choice.definition) {
     requireNoShape(name, choice.shape);
     const { codingAgent } = await import("../agents/coding/index.js");
-    return codingAgent({ name, base, settings, source }, task, { ...context, dir });
+    return codingAgent({ name, base, settings, source }, task, factsOf(models.task.settings), { ...context, dir });
   }
 
   const { team_size, communication, team, agent_config } = validate(TopologySettings, settings, source);

@@ -1,6 +1,6 @@
 // A program of this machine, and what a sandbox needs in order to run it. It gets nothing else of the user's.
 
-import { closeSync, existsSync, openSync, readSync, realpathSync } from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { hash } from "../core/hash.js";
 import type { Mount } from "../core/workspace.js";
@@ -50,7 +50,7 @@ export function readOnly(source: string, target: string): Mount[] {
 /** `path` is an executable file, and `apart` a folder that must stay out of the sandbox. */
 export async function mountProgram(path: string, apart: string): Promise<Mounted> {
   const interpreter = interpreterOf(path);
-  if (basename(path) === "node") return { command: [NODE.target], mounts: [NODE] };
+  if (basename(path) === "node") return mountNode(path);
   if (/^python[\d.]*$/.test(basename(path))) {
     const { executable, mounts } = await findPython(path);
     return { command: [executable], mounts };
@@ -59,6 +59,17 @@ export async function mountProgram(path: string, apart: string): Promise<Mounted
   const runner = /(^|\/)(node|python[\d.]*)$/.test(interpreter) && (which(interpreter) ?? process.execPath);
   const first = runner ? await mountProgram(runner, apart) : { command: [], mounts: [] };
   return { command: [...first.command, target], mounts: [...first.mounts, ...mounts] };
+}
+
+/** A program may need a newer Node than ours. A version manager's shim cannot run in the sandbox, so ours stands in for it. */
+function mountNode(path: string): Mounted {
+  const source = realpathSync(path);
+  if (source === realpathSync(process.execPath) || basename(source) !== "node" || interpreterOf(source))
+    return { command: [NODE.target], mounts: [NODE] };
+  const [home, libraries] = ["/.promptgrid/programs/node", join(dirname(source), "../lib")];
+  const isLinked = existsSync(libraries) && readdirSync(libraries).some((name) => name.startsWith("libnode."));
+  const mounts = [...readOnly(source, `${home}/bin/node`), ...(isLinked ? readOnly(libraries, `${home}/lib`) : [])];
+  return { command: [`${home}/bin/node`], mounts };
 }
 
 /** The nearest `node_modules` above a folder. */

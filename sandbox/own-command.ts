@@ -1,5 +1,6 @@
 // A user's command, made ready for a sandbox. Its folder may hold the dataset and keys, so only what it names goes in.
 
+import { createHash } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { InputError } from "../core/errors.js";
@@ -14,7 +15,6 @@ import {
   type Mounted,
   mountPath,
   mountProgram,
-  NODE,
   packagesAbove,
   readOnly,
 } from "./installed.js";
@@ -71,7 +71,7 @@ export async function mountCommand(spec: OwnCommandSpec): Promise<OwnCommand> {
     throw new InputError(`${source}: the sandbox would see ${answers[0]}, which holds the answers. Move it elsewhere.`);
   }
   // Node looks for packages in every folder up to the root.
-  if (packages && start[0] === NODE.target) mounts.push(...readOnly(packages, "/node_modules"));
+  if (packages && basename(start[0] ?? "") === "node") mounts.push(...readOnly(packages, "/node_modules"));
 
   const scratch = makeScratch();
   const copies = join(scratch, "files");
@@ -96,5 +96,12 @@ function isSource(path: string): boolean {
 function hashOfFolder(folder: string): string {
   const paths = readdirSync(folder, { recursive: true, encoding: "utf8" }).sort();
   const files = paths.filter((path) => statSync(join(folder, path)).isFile());
-  return hash(files.map((path) => [path, hash(readFileSync(join(folder, path), "latin1"))]));
+  return hash(
+    files.map((path) => [
+      path,
+      createHash("sha256")
+        .update(readFileSync(join(folder, path)))
+        .digest("hex"),
+    ]),
+  );
 }

@@ -1,73 +1,64 @@
+// Bytes to text, as a browser does it: by the byte-order mark, or else by Firefox's detector.
+
 import { isUtf8 } from "node:buffer";
-import chardet from "chardet";
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import iconv from "iconv-lite";
+import { getBOMEncoding } from "whatwg-encoding";
 import { z } from "zod";
 import { InputError } from "../core/errors.js";
-
-const WESTERN = "windows-1252";
-const SAMPLE_BYTES = 2 ** 16;
-/** Western text has no long runs of accented letters. Russian or Japanese, read as Western, does. */
-const NOT_WESTERN = /[\x80-\xff]{5}|[\x81\x8d\x8f\x90\x9d]/;
-
-/** Files that were read far from any listener, such as a grid, and so got a warning of the process. */
-const warned = new Set<string>();
 
 export interface Decoding {
   /** The code page of a file that is not Unicode. */
   encoding?: string;
-  /** Told which code page was taken when none was given, and how to say so. */
-  onGuess?(encoding: string, words: string): void;
+  /** Told which code page was taken when none was given. */
+  onGuess?(encoding: string): void;
 }
 
 export const Encoding = z
   .string()
   .refine((name) => Boolean(iconv.encodingExists(name)), "give a code page such as windows-1250");
 
+export function encodingOf(bytes: Buffer, codePage = chardetng): string {
+  return getBOMEncoding(bytes) ?? (isUtf8(bytes) ? "UTF-8" : codePage(bytes));
+}
+
 /** A whole file's text, without its byte-order mark. */
 export function decodeText(bytes: Buffer, path: string, { encoding, onGuess }: Decoding = {}): string {
-  if (isUtf8(bytes) && !bytes.includes(0)) return bytes.toString().replace(/^\ufeff+/, "");
-  const marked = chardet.detect(bytes.subarray(0, 4));
-  if (marked && /^UTF-(16|32)/.test(marked)) return iconv.decode(bytes, marked);
-  if (bytes.subarray(0, 2).includes(0)) return iconv.decode(bytes, "utf-16");
-  if (bytes.includes(0)) throw new InputError(`${path} is not a text file. Save it as UTF-8 text.`);
-
-  const lines = bytes.toString("latin1").split("\n");
-  const sample = lines.filter(isAccented).join("\n").slice(0, SAMPLE_BYTES);
-  const likeliest = likeliestEncoding(sample);
-  // Latin code pages are told apart too unreliably to overrule the commonest one.
-  const taken = encoding ?? (NOT_WESTERN.test(sample) ? likeliest : WESTERN);
-  const text = iconv.decode(bytes, taken);
-  const refuse = (line: number, fault: string): never => {
-    throw new InputError(`${path}, line ${line + 1}: this text is ${fault}. Save the file as UTF-8.`);
-  };
-  const isUnicode = (line: string): boolean => isUtf8(Buffer.from(line, "latin1"));
-  const stray = lines.findIndex(
-    (line) => isAccented(line) && isUnicode(line) && (taken === WESTERN || NOT_WESTERN.test(line)),
-  );
-  if (stray >= 0)
-    refuse(
-      lines.findIndex((line) => !isUnicode(line)),
-      `not UTF-8, but line ${stray + 1} is`,
+  const taken = encodingOf(bytes, encoding ? () => encoding : undefined);
+  const text = iconv.decode(bytes, taken).replace(/^\ufeff+/, "");
+  if (text.includes("\0"))
+    throw new InputError(`${path} is not a text file, or is UTF-16 with no byte-order mark. Save it as UTF-8 text.`);
+  if (isUtf8(bytes) || taken.startsWith("UTF-16")) return text;
+  // Any code page would garble a UTF-8 file with one stray byte.
+  const unicode = bytes.toString();
+  const count = (letters: RegExp): number => unicode.length - unicode.replace(letters, "").length;
+  const damaged = count(/[\x80-\ufffc]/g) >= count(/\ufffd/g) ? unicode : text;
+  if (damaged.includes("\ufffd")) {
+    const line = damaged.slice(0, damaged.indexOf("\ufffd")).split("\n").length;
+    throw new InputError(
+      `${path}, line ${line}: this text is in another encoding than the rest. Save the file as UTF-8.`,
     );
-  if (text.includes("\ufffd"))
-    refuse(
-      text.split("\n").findIndex((line) => line.includes("\ufffd")),
-      `neither UTF-8 nor ${taken}`,
-    );
-  if (encoding) return text;
-
-  const doubt = likeliest === taken ? "" : `, although it looks more like ${likeliest}`;
-  const words = `${path} is not Unicode, so it was read as ${taken}${doubt}. If its letters come out wrong, save it as UTF-8`;
-  if (onGuess) onGuess(taken, words);
-  else if (warned.size < warned.add(path).size) process.emitWarning(`${words}.`);
+  }
+  if (!encoding) onGuess?.(taken);
   return text;
 }
 
-function isAccented(line: string): boolean {
-  return /[\x80-\xff]/.test(line);
+interface Chardetng {
+  memory: WebAssembly.Memory;
+  __wbindgen_malloc(size: number): number;
+  detect(result: number, start: number, size: number): void;
 }
 
-function likeliestEncoding(sample: string): string {
-  const name = chardet.detect(Buffer.from(sample, "latin1"))?.toLowerCase() ?? "";
-  return name !== "iso-8859-1" && name !== "utf-8" && iconv.encodingExists(name) ? name : WESTERN;
+/** The package's own wrapper imports its WebAssembly as a module, which Node 20 does not allow. */
+function chardetng(bytes: Buffer): string {
+  const code = readFileSync(createRequire(import.meta.url).resolve("chardetng-wasm/dist/chardetng_wasm_bg.wasm"));
+  const imports = { "./chardetng_wasm_bg.js": { __wbindgen_throw: Boolean } };
+  const { exports } = new WebAssembly.Instance(new WebAssembly.Module(code), imports);
+  const { memory, __wbindgen_malloc: allocate, detect } = exports as unknown as Chardetng;
+  const [result, start] = [allocate(8), allocate(bytes.length)];
+  bytes.copy(Buffer.from(memory.buffer), start);
+  detect(result, start, bytes.length);
+  const [name, size] = new Uint32Array(memory.buffer, result, 2);
+  return Buffer.from(memory.buffer, name, size).toString();
 }

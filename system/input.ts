@@ -1,4 +1,3 @@
-import { AsyncLocalStorage } from "node:async_hooks";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLError } from "yaml";
@@ -10,16 +9,6 @@ import type { Decoding } from "./decode.js";
 import { decodeText } from "./decode.js";
 
 const MAX_SETTINGS_BYTES = 16 * 2 ** 20;
-
-/** The code of the error for a file that an earlier commit lacks. */
-export const NOT_YET = "NOT_YET";
-
-const earlierFiles = new AsyncLocalStorage<(path: string) => Buffer | undefined>();
-
-/** While `work` runs, `readText` takes a file from `read` where that has it. */
-export function withEarlierFiles<T>(read: (path: string) => Buffer | undefined, work: () => T): T {
-  return earlierFiles.run(read, work);
-}
 
 /** Why a file could not be read, with the nearest name in its folder when it is missing. */
 export function unreadable(path: string, error: unknown): InputError {
@@ -39,10 +28,8 @@ export function unreadable(path: string, error: unknown): InputError {
 export function readText(path: string, decoding?: Decoding): string {
   let bytes: Buffer;
   try {
-    const earlier = earlierFiles.getStore()?.(path);
-    if ((earlier?.length ?? statSync(path).size) > MAX_SETTINGS_BYTES)
-      throw new Error("it is over the limit of 16 MiB");
-    bytes = earlier ?? readFileSync(path);
+    if (statSync(path).size > MAX_SETTINGS_BYTES) throw new Error("it is over the limit of 16 MiB");
+    bytes = readFileSync(path);
   } catch (error) {
     throw Object.assign(unreadable(path, error), { cause: error });
   }
@@ -54,7 +41,7 @@ export function readTextIfAny(path: string): string | undefined {
   try {
     return readText(path);
   } catch (error) {
-    if (["ENOENT", NOT_YET].includes(codeOf((error as Error).cause) ?? "")) return undefined;
+    if (codeOf((error as Error).cause) === "ENOENT") return undefined;
     throw error;
   }
 }

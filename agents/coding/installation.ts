@@ -23,7 +23,7 @@ export async function findInstallation(
   { program = preset.program, dir }: { program?: string; dir: string },
   choice: SandboxChoice,
 ): Promise<Installation> {
-  const install = `npm install --global ${preset.package}`;
+  const install = `npm install --global --allow-scripts=${preset.package} ${preset.package}`;
   const path = which(program, dir);
   if (!path) throw new InputError(`There is no program "${program}" on PATH. Install it with: ${install}`);
   const helpers = preset.needs.map((name): Mount => {
@@ -46,7 +46,7 @@ export async function findInstallation(
     if (found) return found;
     throw new InputError(
       `${path} does not run in the sandbox:\n${stdout.toString().trim().slice(0, 1000)}\n` +
-        `If it is a version manager's shim, name the real file as program in grid.yaml. Or install it with: ${install}`,
+        `If it needs a newer Node, put that first on PATH. If it is a version manager's shim, name the real file as program in grid.yaml. Or install it with: ${install}`,
     );
   });
   return { command, mounts: [...mounts, ...helpers], version };

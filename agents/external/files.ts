@@ -1,17 +1,15 @@
 // Files that an agent reads, as components: what each is, and what an edit of it must respect.
 
 import { basename, dirname, resolve } from "node:path";
-import { parseDocument } from "yaml";
 import { z } from "zod";
 import { type Components, pathOf } from "../../core/candidate.js";
 import { type ComponentDescriptor, literalComponent } from "../../core/component.js";
-import { InputError } from "../../core/errors.js";
 import type { Notice } from "../../core/progress.js";
 import type { Entry } from "../../core/rollout.js";
 import { fillAsset } from "../../system/assets.js";
 import { readTextIfAny } from "../../system/input.js";
+import { frontMatterOf, skillFault } from "./skill.js";
 
-const LONGEST_DESCRIPTION = 1024;
 export const INSTRUCTION_FILE = /^(AGENTS(\.override)?|CLAUDE(\.local)?|GEMINI)\.md$/;
 
 export const WorkspacePath = z
@@ -37,8 +35,7 @@ export function fileComponents(files: Record<string, string>, dir: string, notic
     const text = own || (isSkill(path) ? fillAsset("agents/prompts/new-skill.md", { name: JSON.stringify(name) }) : "");
     if (own === undefined)
       notice(`There is no ${file}, so ${path} starts ${text ? "with its front matter alone" : "empty"}.`);
-    const fault = isSkill(path) && skillFault(text, text);
-    if (fault) throw new InputError(`${file} ${fault}. Agents drop such a skill without a word, so correct it.`);
+
     return [`file/${path}`, text];
   });
   return Object.fromEntries(texts);
@@ -54,23 +51,6 @@ export function describeFile(component: string, baselineText: string): Component
   };
 }
 
-const FrontMatter = z.looseObject({ name: z.string().optional(), description: z.string().trim().min(1) });
-
-function frontMatterOf(text: string): z.infer<typeof FrontMatter> | undefined {
-  const document = parseDocument(/^---\n(.*?)\n---(\n|$)/s.exec(text)?.[1] ?? "");
-  return document.errors.length ? undefined : FrontMatter.safeParse(document.toJSON()).data;
-}
-
-/** Other keys can grant tools or run hooks, so only the description may change. */
-function skillFault(text: string, baselineText: string): string | undefined {
-  const [had, has] = [frontMatterOf(baselineText), frontMatterOf(text)];
-  if (!has) return "must start with valid YAML front matter that has a description, between two lines of ---";
-  if (has.description.length > Math.max(LONGEST_DESCRIPTION, had?.description.length ?? 0))
-    return `has a description of over ${LONGEST_DESCRIPTION} characters`;
-  const fixed = (matter: object | undefined): string => JSON.stringify({ ...matter, description: "" });
-  return fixed(had) === fixed(has) ? undefined : "changes more of its front matter than the description";
-}
-
 /** For each skill, whether the agent read its file or called for it by name. */
 export function skillsOpened(components: Components, transcript: readonly Entry[]): Record<string, boolean> {
   const calls = transcript.flatMap((entry) => entry.calls ?? []);
@@ -78,7 +58,7 @@ export function skillsOpened(components: Components, transcript: readonly Entry[
     const path = pathOf(component) ?? "";
     if (!isSkill(path)) return [];
     const folder = basename(dirname(path));
-    const names = [folder, frontMatterOf(text)?.name ?? folder].map((name) => JSON.stringify(name));
+    const names = [folder, frontMatterOf(text).name ?? folder].map((name) => JSON.stringify(name));
     const opened = calls.some(({ name, arguments: input }) =>
       /^skill$/i.test(name) ? names.some((one) => input.includes(one)) : input.includes(`${folder}/SKILL.md`),
     );

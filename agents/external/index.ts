@@ -33,7 +33,11 @@ export async function externalAgent(
   const paths = Object.keys(files);
   if (paths.length && workspace !== "inside" && !hasCheckout(task))
     throw new InputError(`${name} has files, and ${task.name} has no workspace to put them in. Set workspace: inside.`);
-  const agent = { settings, dir, paths };
+  const agent = { settings, dir, paths, isSnapshot: context.isSnapshot };
+  const origins = {
+    ...settings.components,
+    ...Object.fromEntries(paths.map((path) => [`file/${path}`, files[path] ?? path])),
+  };
   const topology: Topology = {
     seed: ownBaseline(name, { ...texts, ...fileComponents(files, dir, context.notice) }),
     identity: {
@@ -41,6 +45,7 @@ export async function externalAgent(
       workspace,
       timeout_seconds,
     },
+    origins: Object.fromEntries(Object.entries(origins).map(([component, file]) => [component, resolve(dir, file)])),
     describe: (component, text) => (pathOf(component) ? describeFile : withPlaceholders)(component, text),
     run: (stage) => runOnHost(stage, agent),
   };
@@ -49,6 +54,7 @@ export async function externalAgent(
     return {
       ...topology,
       identity: { ...topology.identity, files: sources.hashes },
+      sources: Object.keys(sources.hashes).map((path) => resolve(dir, path)),
       run: (stage) => runOnHost(stage, agent).finally(() => sources.requireUnchanged()),
     };
   }

@@ -1,5 +1,6 @@
 // One rollout of a user's own agent, in each kind of workspace.
 
+import type { Components } from "../../core/candidate.js";
 import { hash } from "../../core/hash.js";
 import type { Entry } from "../../core/rollout.js";
 import type { Episode } from "../../core/task.js";
@@ -10,7 +11,7 @@ import { skillsOpened } from "./files.js";
 import { withFolder } from "./folder.js";
 import type { Gateway } from "./gateway.js";
 import { type SandboxChoice, withInside } from "./inside.js";
-import { withFiles } from "./placing.js";
+import { placedTexts, withFiles } from "./placing.js";
 import { runAgent } from "./program.js";
 import { Relay } from "./relay.js";
 import type { ExternalSettings } from "./settings.js";
@@ -21,9 +22,10 @@ export interface OwnAgent {
   dir: string;
   /** Of its files in the workspace. */
   paths: string[];
+  isSnapshot?: boolean;
 }
 
-export async function runOnHost(stage: Stage, { settings, dir, paths }: OwnAgent): Promise<TeamResult> {
+export async function runOnHost(stage: Stage, { settings, dir, paths, isSnapshot }: OwnAgent): Promise<TeamResult> {
   const episode = await stage.open({ relayed: true });
   const { workspace, tools } = episode;
   const relay = new Relay(stage);
@@ -35,12 +37,12 @@ export async function runOnHost(stage: Stage, { settings, dir, paths }: OwnAgent
     const told = isCopy ? movedTo(episode, folder) : episode;
     return supervise({ ...termsOf(settings), relay, tools, workspace }, (gateway, stop) => {
       const given = briefing(stage, told, settings, { ...gateway, workspace: path });
-      return runAgent(settings, { ...given, cwd: dir, stop });
+      return runAgent(settings, { ...given, cwd: dir, stop, isSnapshot });
     });
   };
   const name = hash(stage.row.id, stage.seed, stage.candidate.id);
   const ending = workspace
-    ? await withFiles(workspace, paths, stage.candidate.components, () =>
+    ? await withFiles(workspace, { paths, files: placedTexts(stage.candidate.components) }, () =>
         settings.workspace === "folder" ? withFolder(workspace, name, runAt) : runAt(workspace.root),
       )
     : await runAt(null);
@@ -63,7 +65,7 @@ export function runInside(
     const told = { ...movedTo(episode, path), tools: episode.workspace ? [] : episode.tools };
     const passed = Object.entries(process.env).filter(([name]) => settings.pass_env.includes(name));
     const terms = { ...termsOf(settings), relay, tools: told.tools, socket, passes: stage.model?.api };
-    const ending = await withFiles(workspace, paths, stage.candidate.components, () =>
+    const ending = await withFiles(workspace, { paths, files: placedTexts(stage.candidate.components) }, () =>
       supervise(terms, ({ token }, stop) => {
         const { env, stdin } = briefing(stage, told, settings, { origin, token, workspace: path });
         return run({ command, stdin, home: {}, env: { ...Object.fromEntries(passed), ...env } as typeof env }, stop);
@@ -82,11 +84,11 @@ export function movedTo(episode: Episode, path: string): Episode {
 export async function resultOf(
   stage: Stage,
   episode: Episode,
-  ending: Ending,
+  ending: Ending & { fixed?: Components },
   transcript: Entry[],
 ): Promise<TeamResult> {
   const { stdout, outcome, details } = ending;
-  const skills = skillsOpened(stage.candidate.components, transcript);
+  const skills = skillsOpened({ ...ending.fixed, ...stage.candidate.components }, transcript);
   return {
     answer: await episode.answer([{ role: "assistant", content: stdout.trim() }]),
     outcome,

@@ -21,7 +21,8 @@ const VOLATILE = new RegExp(
     String.raw`\b\d+(\.\d+)? ?(ms|s|seconds)\b`,
     String.raw`\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`,
     String.raw`\b0x[0-9a-f]{8,}\b`,
-    String.raw`(Chunk ID: |cc_version=|cch=)[\w.]+`,
+    String.raw`"(chunk_id|wall_time_seconds)\\?": ?\\?"?[\w.+-]+`,
+    String.raw`(Chunk ID:  |cc_version=|cch=)[\w.]+`,
   ].join("|"),
   "g",
 );
@@ -47,7 +48,9 @@ export function unboundedIn(body: Body): string | undefined {
   const field = ["background", "previous_response_id", "conversation", "web_search_options", "mcp_servers"].find(
     (name) => body[name],
   );
-  const tool = recordsIn(body.tools).find(({ type }) => SERVER_TOOL.test(String(type)));
+  const tool = [body, ...recordsIn(body.input)]
+    .flatMap(({ tools }) => recordsIn(tools))
+    .find(({ type }) => SERVER_TOOL.test(String(type)));
   const isDearer = body.service_tier === "priority" || body.speed === "fast";
   return (
     field ?? (tool ? `the server's tool ${tool.type}` : isDearer ? "a faster service at another price" : undefined)

@@ -17,7 +17,7 @@ import { Inheritance } from "../../protocol/inheritance.js";
 import { preflight } from "../../protocol/preflight.js";
 import { checkRows, describeFailures } from "../../protocol/row-checks.js";
 import { evaluatePairs, Runner } from "../../protocol/runner.js";
-import { rowOf } from "../../protocol/setup.js";
+import { rowOf, setupIdentity } from "../../protocol/setup.js";
 import type { Execution } from "../../protocol/work.js";
 import { Work } from "../../protocol/work.js";
 import { SIDE_FOLDERS } from "../../protocol/work-kinds.js";
@@ -44,8 +44,18 @@ const NO_DIFFERENCE: Finding = {
   more_rows: null,
 };
 
-export function isSame({ sides: [a, b] }: Question): boolean {
-  return hash(sideIdentity(a)) === hash(sideIdentity(b));
+/** Why nothing need run, if that is so: the sides are the `same`, or differ only in text that is `unread`. */
+export function sameness({ sides }: Question): "same" | "unread" | undefined {
+  const agree = (identityOf: (side: Side) => unknown): boolean =>
+    hash(identityOf(sides[0])) === hash(identityOf(sides[1]));
+  const loaded = (side: Side): unknown => {
+    const topology = side.setup.topology.loaded?.(side.candidate).identity;
+    return topology ? [{ ...setupIdentity(side.setup), topology }, side.candidate.demonstrations] : sideIdentity(side);
+  };
+  const found = agree(sideIdentity) ? "same" : agree(loaded) ? "unread" : undefined;
+  const doubt = found && sides.find((side) => side.doubt)?.doubt;
+  if (doubt) throw new InputError(`${doubt} Nothing else differs, so the sides cannot be compared.`);
+  return found;
 }
 
 /** The jobs that may have paid for some of its rollouts. */
@@ -89,7 +99,7 @@ class Looks {
 
   async run(): Promise<ComparisonFile> {
     const { margin, maxRows } = this.comparing;
-    if (isSame(this.comparing)) return this.#fileOf(NO_DIFFERENCE);
+    if (sameness(this.comparing)) return this.#fileOf(NO_DIFFERENCE);
 
     const finding = await lookUntilSettled({
       rows: this.#included().length,
@@ -171,7 +181,7 @@ class Looks {
       schema: "promptgrid/comparison@1",
       ...finding,
       margin_pp: margin,
-      stop_reason: !finding.rows ? "same" : isSettled(finding, margin) ? "settled" : unsettled,
+      stop_reason: sameness(this.comparing) ?? (isSettled(finding, margin) ? "settled" : unsettled),
       available_rows: available,
       simulated: sides.some(({ setup }) => setup.simulated),
       dataset: sides[0].setup.names.dataset,
@@ -181,6 +191,9 @@ class Looks {
       b: sideOf(sides[1], this.#rollouts[1]),
       paid: this.work.paid,
       cautions: [
+        ...(finding.rows
+          ? []
+          : unique(sides.flatMap(({ setup, candidate }) => setup.topology.loaded?.(candidate).unread ?? []))),
         ...classWarnings(this.#rollouts[1], "B", this.#rollouts[0]),
         ...this.#rollouts.flatMap((rollouts, index) => outcomeWarnings(rollouts, `rollouts of ${index ? "B" : "A"}`)),
       ],

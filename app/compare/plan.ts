@@ -7,7 +7,7 @@ import { inspectFolder, SIDE_FOLDERS } from "../../protocol/work-kinds.js";
 import type { ExecutionSpec } from "../../resolve/spec.js";
 import { type Plan, planEvaluations, sumOfPlans } from "../plan.js";
 import { orderOfRows, workOf } from "./folder.js";
-import { type Comparing, isSame, jobsOf } from "./looks.js";
+import { type Comparing, jobsOf, sameness } from "./looks.js";
 
 /** The gap that the expected cost is for, as a share. */
 export const TYPICAL_GAP = 0.1;
@@ -23,7 +23,7 @@ export function planComparison(comparing: Comparing, execution: ExecutionSpec, n
   inspectFolder(workOf(comparing));
   const rows = orderOfRows(dir, comparing, notice).filter((row) => !execution.exclude?.includes(row));
   const jobs = jobsOf(comparing);
-  const most = isSame(comparing) ? 0 : at(allowedLooks(rows.length, maxRows), -1);
+  const most = sameness(comparing) ? 0 : at(allowedLooks(rows.length, maxRows), -1);
   const usual = lookThatWouldTell(TYPICAL_GAP, TYPICAL_DISAGREEMENT, 0, 0) ?? most;
   const planFor = (count: number): Plan =>
     sumOfPlans(

@@ -5,14 +5,12 @@ import { InputError } from "../../core/errors.js";
 import type { JobFile } from "../../core/job.js";
 import type { Notice } from "../../core/progress.js";
 import { LOCAL } from "../../models/local/weights.js";
-import { differences } from "../../protocol/identity.js";
-import { byServer, setupIdentity } from "../../protocol/setup.js";
-import { loadGrid } from "../../resolve/grid.js";
+import { byServer } from "../../protocol/setup.js";
+import { openEarlier } from "../../resolve/earlier.js";
 import { SIM } from "../../resolve/models.js";
 import type { SetupOptions } from "../../resolve/options.js";
 import { type OpenSetup, openSetup } from "../../resolve/setup.js";
 import { setupSpec } from "../../resolve/spec.js";
-import { atRevision } from "../../system/git-revision.js";
 import { readStored, WorkFolder } from "../../system/work-folder.js";
 import { loadCandidate } from "../candidate-source.js";
 import { EXPORT_FILE, ExportFile } from "../export/folder.js";
@@ -26,6 +24,8 @@ export interface Side {
   searched: readonly string[];
   /** The folder of a job that may have paid for some of its rollouts. */
   job?: string;
+  /** Why it may differ from the other side in more than can be seen. */
+  doubt?: string;
 }
 
 export interface Opening {
@@ -87,8 +87,12 @@ export async function openSide(source: string, setup: OpenSetup, opening: Openin
   const { topology, task } = setup;
   const side = { setup, name: source, candidate: topology.seed, searched: [] };
   if (["seed", "baseline", "."].includes(source)) return side;
-  if (source === "none") return { ...side, candidate: withoutFiles(topology.seed) };
-  if (source.startsWith("git:")) return { ...side, ...(await asItWas(source.slice("git:".length), setup, opening)) };
+  if (source === "none") return { ...side, candidate: topology.bare ?? withoutFiles(topology.seed) };
+  if (source.startsWith("git:")) {
+    const earlier = await openEarlier(source.slice("git:".length), setup, opening.notice);
+    opening.opened.push(earlier);
+    return { ...side, setup: earlier, candidate: earlier.topology.seed, doubt: earlier.doubt };
+  }
   if (!existsSync(source)) {
     throw new InputError(
       `There is no ${source}. A side is a prompt file, a job's or an exported folder, seed, none, . or git:REF.`,
@@ -123,39 +127,4 @@ function withoutFiles({ components, team, demonstrations, literal }: Candidate):
     throw new InputError(`"none" removes an agent's instruction files, and ${team.name} has none. Give a prompt file.`);
   }
   return makeCandidate(Object.fromEntries(kept), team, demonstrations, literal);
-}
-
-/** The topology and its texts as they were at a commit, on today's rows, scorer and model. */
-async function asItWas(
-  ref: string,
-  setup: OpenSetup,
-  { notice, opened }: Opening,
-): Promise<Pick<Side, "setup" | "candidate">> {
-  const { spec } = setup;
-  const inCode = [spec.dataset, spec.topology].find(
-    ({ definition, given, base = given }) => definition || /\.[cm]?[jt]s$/.test(base),
-  );
-  if (inCode) {
-    throw new InputError(
-      `git:${ref} cannot read the texts of ${inCode.given}, which is code. Save the earlier prompt as a file, and give that.`,
-    );
-  }
-  const earlier = await atRevision(ref, async () => {
-    const options = {
-      ...spec.asked,
-      model: "sim",
-      reflectionModel: "sim",
-      embeddingModel: "sim",
-      maxRolloutCost: undefined,
-    };
-    const then = await openSetup(
-      setupSpec(loadGrid(spec.asked.grid), options, () => {}),
-      () => {},
-    );
-    opened.push(then);
-    return then;
-  });
-  const changed = differences(JSON.parse(JSON.stringify(setupIdentity(earlier).task)), setupIdentity(setup).task);
-  if (changed) notice(`The task has changed since git:${ref} too. Both sides get it as it is now:\n${changed}`);
-  return { setup: { ...setup, topology: earlier.topology }, candidate: earlier.topology.seed };
 }

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { z } from "zod";
-import { changedComponents, pathOf } from "../../core/candidate.js";
+import { changedComponents } from "../../core/candidate.js";
 import { InputError } from "../../core/errors.js";
 import { at } from "../../core/lists.js";
 import { validate } from "../../core/validate.js";
@@ -11,14 +11,14 @@ import { writeFiles } from "../../tools/bundles/source.js";
 import { readSelectedJob } from "../candidate-source.js";
 import { findConfig, storedAgentOf } from "./configs.js";
 import { writeDescriptions } from "./descriptions.js";
-import { writeFilesInto } from "./files.js";
+import { doubtAbout, homeOf, writeFilesInto } from "./files.js";
 import { type ExportFile, writeExport } from "./folder.js";
 
 const Options = z.strictObject({
   job: z.string(),
   /** A folder that is new or empty. A job's instruction files may also go into the folder that they came from. */
   out: z.string().min(1),
-  /** Replaces an instruction file even if it has been edited since the job began. */
+  /** Replaces a file that has been edited since the job began, or with a text that was simulated, untested or worse. */
   force: z.boolean().default(false),
   /** The agent's config that the job started from, when it cannot be found by itself. */
   agentConfig: z.string().optional(),
@@ -37,6 +37,8 @@ export interface ExportResult {
   simulated: boolean;
   /** The config that was written back. For SWE-agent, its folder is its `SWE_AGENT_CONFIG_ROOT`. */
   agentConfig: string | undefined;
+  /** What changed in the user's own files. */
+  diff?: string;
   notes: string[];
 }
 
@@ -51,14 +53,25 @@ export async function exportJob(given: ExportOptions): Promise<ExportResult> {
   const changed = changedComponents(job.seed, deployed);
   const result = { out, changed, fallbackReason, simulated: job.simulated, agentConfig: undefined };
   if (existsSync(out) && readdirSync(out).length) {
-    if (!Object.keys(deployed.components).some(pathOf))
+    const grid = loadGrid(options.grid);
+    if (!Object.keys(deployed.components).some((name) => homeOf(out, job, grid, name)))
       throw new InputError(
         `${out} is not empty, and export overwrites nothing. Choose a new folder, or remove that one.`,
       );
-    const written = writeFilesInto(out, job, deployed, loadGrid(options.grid), options.force);
-    const others = changed.filter((name) => !pathOf(name));
+    const { written, diff } = writeFilesInto(deployed, {
+      out,
+      job,
+      grid,
+      doubt: doubtAbout(options.job, job),
+      force: options.force,
+    });
+    const others = changed.filter((name) => !homeOf(out, job, grid, name));
     const rest = others.length ? [`These are no files, so export them to a new folder: ${others.join(", ")}.`] : [];
-    return { ...result, notes: [written.length ? `Wrote ${written.join(", ")}.` : "No file had to change.", ...rest] };
+    return {
+      ...result,
+      diff,
+      notes: [written.length ? `Wrote ${written.join(", ")}.` : "No file had to change.", ...rest],
+    };
   }
   const stored = storedAgentOf(job);
   if (options.agentConfig && !stored)

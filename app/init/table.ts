@@ -41,9 +41,9 @@ export class Table {
   static async read(path: string, given: { sheet?: string; columns?: string[] }, ask: Ask): Promise<Table> {
     const reading: Table["reading"] = { sheet: given.sheet ?? (await sheetOf(path, ask)), columns: given.columns };
     const [records, notes]: [DataRecord[], string[]] = [[], []];
-    const onGuess = (name: string, words: string): void => {
+    const onGuess = (name: string): void => {
       reading.encoding = name;
-      notes.push(`${words}, or correct encoding in the task.`);
+      notes.push(`${path} is not Unicode. It was read as ${name}, which the task file says under encoding.`);
     };
     for await (const record of readRecords(path, [], { ...reading, onGuess })) records.push(record);
     if (!records.length) throw new InputError(`${path} has no rows. Add some below its header.`);

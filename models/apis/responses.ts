@@ -195,8 +195,12 @@ function receive(body: unknown, loosely?: boolean): Received {
     const last = at(messages, -1);
     last.calls = [...(last.calls ?? []), { id: item.call_id, name: item.name, arguments: item.arguments }];
   }
-  const listed = tools?.flatMap((tool) => (loosely && tool.type === "namespace" ? recordsIn(tool.tools) : [tool]));
-  const offered = itemsIn(listed?.map(asFunction), Tool, loosely).map(({ type: _type, ...tool }) => tool);
+  // With current models, Codex lists its tools in the conversation.
+  const added = input.flatMap((item) => (loosely && item.type === "additional_tools" ? recordsIn(item.tools) : []));
+  const listed = [...(tools ?? []), ...added].flatMap((tool) =>
+    loosely && tool.type === "namespace" ? recordsIn(tool.tools) : [tool],
+  );
+  const offered = itemsIn(listed.map(asFunction), Tool, loosely).map(({ type: _type, ...tool }) => tool);
   const { type = "text", ...json_schema } = text?.format ?? {};
   const extra = {
     tool_choice: isRecord(choice) ? { type: "function", function: choice } : choice,
@@ -217,12 +221,12 @@ function whole(
     role: "assistant",
     content: [text],
   };
-  const calls = (message.calls ?? []).map(({ id, ...call }) => ({
-    type: "function_call",
-    id: `fc_${id}`,
-    status: "completed",
-    call_id: id,
-    ...call,
+  const calls = (message.calls ?? []).map(({ id, name, arguments: input }) => ({
+    // What is not meant as JSON is for a tool that takes free text.
+    ...(name === "exec" && !input.startsWith("{")
+      ? { type: "custom_tool_call", input }
+      : { type: "function_call", arguments: input }),
+    ...{ id: `fc_${id}`, status: "completed", call_id: id, name },
   }));
   const [input_tokens, output_tokens] = [usage.input ?? 0, usage.output ?? 0];
   return {
@@ -257,7 +261,10 @@ function events(reply: ChatReply, model: string): ServerEvent[] {
           content_index: 0,
           delta,
         }))
-      : piecesOf(String(item.arguments)).map((delta) => ({ type: "response.function_call_arguments.delta", delta }));
+      : piecesOf(String(item.arguments ?? "")).map((delta) => ({
+          type: "response.function_call_arguments.delta",
+          delta,
+        }));
     return [
       {
         type: "response.output_item.added",

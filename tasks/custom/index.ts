@@ -22,6 +22,21 @@ export async function loadTaskFile(
   return openTask(readTaskSettings(path, changes, context.dir), context);
 }
 
+/** Today's rows and scorer, with what an earlier task file told and gave the agent. `unseen` names a change of the rows' form. */
+export async function loadEarlierTask(
+  then: TaskSettings,
+  now: TaskSettings,
+  context: TaskContext,
+): Promise<{ task: Task<CustomRow>; unseen?: string }> {
+  const { prompt, promptFile, description, contract, tools, toolsDir, teams, limits } = then;
+  const task = await openTask(
+    { ...now, prompt, promptFile, description, contract, tools, toolsDir, teams, limits },
+    context,
+  );
+  const changed = (["input", "messages", "options"] as const).find((key) => hash(then[key]) !== hash(now[key]));
+  return { task, unseen: changed && `The task's ${changed} has changed too, and is a part of its rows.` };
+}
+
 export async function openTask(settings: TaskSettings, context: TaskContext): Promise<Task<CustomRow>> {
   const { placed, warnings } = await readRows(settings, needsOf(settings), context.notice);
   const data = splitRows(placed, settings);
@@ -50,6 +65,7 @@ export async function openTask(settings: TaskSettings, context: TaskContext): Pr
     },
     ownScorer: metric.code,
     prompt: settings.prompt,
+    promptFile: settings.promptFile,
     contract: settings.contract ?? [rule, metric.form].filter(Boolean).join(" "),
     tools: offered?.definitions ?? [],
     sandboxed: Boolean(offered) || metric.sandboxed,

@@ -103,19 +103,17 @@ export async function readRows(
 }
 
 async function* cellsOf(
-  { path, data, encoding, sheet, columns, unpack: nested }: TaskSettings,
+  { data, encoding, sheet, columns, unpack: nested }: TaskSettings,
   wanted: string[],
   notice: Notice,
 ): AsyncGenerator<{ cells: Cells; split?: string }> {
-  const onGuess = (_encoding: string, words: string): void =>
-    notice(`${words}, or name its code page as encoding in ${path}.`);
   for (const { source, split } of data) {
     const file = isUrl(source) ? await remoteFile(source, notice) : source;
     conceal(file);
     let empty = true;
     for await (const record of readRecords(file, [...wanted, ...(nested ?? [])], {
       encoding,
-      onGuess,
+
       sheet,
       columns,
     })) {

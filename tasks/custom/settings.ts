@@ -17,6 +17,7 @@ export interface TaskSettings extends Omit<TaskFile, "prompt_file" | "data"> {
   /** The task file, for messages. */
   path: string;
   prompt: string;
+  promptFile?: string;
   metric: MetricSetting;
   /** Where a metric's command runs, and its module is found. */
   metricDir: string;
@@ -52,6 +53,7 @@ export function settingsOf(path: string, file: TaskFile, changes: Partial<TaskFi
     ...merged,
     path,
     prompt: baseline.trim(),
+    promptFile: prompt_file && whole("prompt_file", prompt_file),
     metric: merged.metric ?? (merged.options ? "choice" : "exact"),
     metricDir: dirOf("metric"),
     data: sourcesOf(data).map(({ source, split }) => ({

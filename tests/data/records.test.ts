@@ -36,7 +36,7 @@ test.each<[string, string | Uint8Array]>([
   ["clean", CLEAN],
   ["a byte-order mark", `\ufeff${CLEAN}`],
   ["UTF-16", utf16(`\ufeff${CLEAN}`)],
-  ["big-endian UTF-16 without a mark", utf16(CLEAN, "be")],
+  ["big-endian UTF-16", utf16(`\ufeff${CLEAN}`, "be")],
   ["Windows-1252", iconv.encode(CLEAN, "windows-1252")],
   ["CRLF", CLEAN.replaceAll("\n", "\r\n")],
   ["CR", CLEAN.replaceAll("\n", "\r")],
