@@ -8,7 +8,6 @@ import { assetPath } from "../system/assets.js";
 import { which } from "../system/process.js";
 import { findPython } from "./python.js";
 
-export const NODE: Mount = { source: process.execPath, target: "/.promptgrid/node", mode: "read" };
 const PACKAGE_FILES = ["package.json", "pyproject.toml"];
 
 export interface Mounted {
@@ -61,12 +60,15 @@ export async function mountProgram(path: string, apart: string): Promise<Mounted
   return { command: [...first.command, target], mounts: [...first.mounts, ...mounts] };
 }
 
-/** A program may need a newer Node than ours. A version manager's shim cannot run in the sandbox, so ours stands in for it. */
-function mountNode(path: string): Mounted {
-  const source = realpathSync(path);
-  if (source === realpathSync(process.execPath) || basename(source) !== "node" || interpreterOf(source))
-    return { command: [NODE.target], mounts: [NODE] };
-  const [home, libraries] = ["/.promptgrid/programs/node", join(dirname(source), "../lib")];
+/** A version manager's shim cannot run in the sandbox, so our own Node stands in for it. */
+export function mountNode(path = process.execPath): Mounted {
+  const [given, own] = [realpathSync(path), realpathSync(process.execPath)];
+  const source = basename(given) !== "node" || interpreterOf(given) ? own : given;
+  const [home, libraries] = [
+    `/.promptgrid/${source === own ? "node" : "programs/node"}`,
+    join(dirname(source), "../lib"),
+  ];
+  // conda's build keeps most of itself in libraries beside it.
   const isLinked = existsSync(libraries) && readdirSync(libraries).some((name) => name.startsWith("libnode."));
   const mounts = [...readOnly(source, `${home}/bin/node`), ...(isLinked ? readOnly(libraries, `${home}/lib`) : [])];
   return { command: [`${home}/bin/node`], mounts };

@@ -4,14 +4,14 @@ import type { Received } from "../models/apis/codec.js";
 
 export interface SimReply {
   content: string;
-  calls?: { name: string; arguments: Record<string, unknown> }[];
+  calls?: { name: string; arguments: Record<string, unknown> | string }[];
 }
 
 export function toReply(request: Received, reply: SimReply): ChatReply {
   const calls = reply.calls?.map((call, index) => ({
     id: `call_${index}`,
     name: call.name,
-    arguments: JSON.stringify(call.arguments),
+    arguments: typeof call.arguments === "string" ? call.arguments : JSON.stringify(call.arguments),
   }));
   const message = { role: "assistant" as const, content: reply.content, calls };
   const [input, output] = [estimateTokens([request.messages, request.tools]), estimateTokens(message)];

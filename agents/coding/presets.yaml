@@ -12,19 +12,22 @@ codex:
   skills: [.agents/skills, .codex/skills]
   own: [.codex]
   shell: { tool: exec_command, argument: cmd }
-  args:
-    - exec
-    - --skip-git-repo-check
-    - --dangerously-bypass-approvals-and-sandbox
-    - --model={model}
-    - -cmodel_provider=promptgrid
-    - -cmodel_providers.promptgrid={name="promptgrid",base_url="{origin}/v1",env_key="GATEWAY_TOKEN",wire_api="{api}",stream_idle_timeout_ms=86400000}
-    - '-cprojects={"{root}"={trust_level="trusted"}}'
-    - -canalytics.enabled=false
-    - -ccheck_for_update_on_startup=false
-    - -cfeatures.plugins=false
-    - -callow_login_shell=false
-    - -cweb_search="disabled"
+  args: [exec, --skip-git-repo-check, --dangerously-bypass-approvals-and-sandbox, "--model={model}"]
+  home:
+    .codex/config.toml: |
+      model_provider = "promptgrid"
+      web_search = "disabled"
+      allow_login_shell = false
+      check_for_update_on_startup = false
+      analytics.enabled = false
+      features.plugins = false
+      projects."{root}".trust_level = "trusted"
+      [model_providers.promptgrid]
+      name = "promptgrid"
+      base_url = "{origin}/v1"
+      env_key = "GATEWAY_TOKEN"
+      wire_api = "{api}"
+      stream_idle_timeout_ms = 86400000
   env: { GATEWAY_TOKEN: "{token}" }
 
 claude-code:

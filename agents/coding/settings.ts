@@ -14,7 +14,7 @@ const SERVERS = ["mcpServers", "mcp_servers", "mcp"];
 const REPLACED =
   /^(model|small_model|model_providers?|providers?|(enabled|disabled)_providers|default(Model|Provider)|\w+_base_url|apiKeyHelper|aws\w+|forceLogin\w+|otel\w*|sandbox(_\w+)?|approval_policy)$/;
 /** These download what they name. */
-const FETCHED = /^(enabledPlugins|extraKnownMarketplaces|plugins?|packages)$/;
+const FETCHED = /^(enabledPlugins|extraKnownMarketplaces|plugins?|packages|web_search)$/;
 const FETCHERS = /^(npx|pnpx|bunx|uvx|pipx|docker|podman)$/;
 const ROUTING = /^(ANTHROPIC|OPENAI|AWS|CLAUDE_CODE_USE|OTEL)_|_PROXY$/i;
 const SECRET = /key|token$|secret|passw|credential|auth|dsn|:\/\/[^/\s]*:[^/\s]*@/i;

@@ -10,7 +10,7 @@ import type { Episode, TaskContext } from "../../core/task.js";
 import type { Stage } from "../../core/topology.js";
 import type { Mount, Workspace } from "../../core/workspace.js";
 import { chooseSandbox } from "../../sandbox/choose.js";
-import { distinctMounts, NODE } from "../../sandbox/installed.js";
+import { distinctMounts, mountNode } from "../../sandbox/installed.js";
 import { startShell } from "../../sandbox/shell.js";
 import { assetPath } from "../../system/assets.js";
 import { makeScratch, removeScratch } from "../../system/scratch.js";
@@ -47,7 +47,7 @@ export async function withInside<T>(
   const [sockets, empty] = [join(scratch, "gateway"), join(scratch, "empty")];
   for (const folder of [sockets, empty]) mkdirSync(folder, { mode: 0o755 });
   const mounts = distinctMounts([
-    NODE,
+    ...mountNode().mounts,
     { source: assetPath("dist/launcher.cjs"), target: LAUNCHER, mode: "read" },
     { source: sockets, target: GATEWAY, mode: "read" },
     ...own,
@@ -73,7 +73,7 @@ export async function withInside<T>(
 async function runIn({ shell }: Workspace, launch: Omit<Launching, "socket">, signal: AbortSignal): Promise<Ended> {
   const given = { ...launch, socket: shell.path(`${GATEWAY}/s`), command: launch.command.map(shell.path) };
   const { stdout, stderr, stopped } = await shell.exec(
-    `PATH=$PATH:${HELPERS} ${commandLine([NODE.target, LAUNCHER].map(shell.path))}`,
+    `PATH=$PATH:${HELPERS} ${commandLine([...mountNode().command, LAUNCHER].map(shell.path))}`,
     {
       ...LIMITS,
       stdin: JSON.stringify(given),

@@ -22,7 +22,7 @@ const VOLATILE = new RegExp(
     String.raw`\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`,
     String.raw`\b0x[0-9a-f]{8,}\b`,
     String.raw`"(chunk_id|wall_time_seconds)\\?": ?\\?"?[\w.+-]+`,
-    String.raw`(Chunk ID:  |cc_version=|cch=)[\w.]+`,
+    String.raw`(Chunk ID: |cc_version=|cch=)[\w.]+`,
   ].join("|"),
   "g",
 );

@@ -32,7 +32,10 @@ const run = (folder: string, args: string) => promptgrid(folder, args, { ...AGEN
 test("a missing program is named with its install command", async () => {
   const folder = folderWith({ "grid.yaml": "topologies: { mine: { base: codex, program: no-such-codex } }" });
   const { code, stdout } = await promptgrid(folder, "doctor --topology mine --model sim");
-  expect([code, stdout]).toEqual([1, expect.stringContaining("npm install --global @openai/codex")]);
+  expect([code, stdout]).toEqual([
+    1,
+    expect.stringContaining("npm install --global --allow-scripts=@openai/codex @openai/codex"),
+  ]);
 });
 
 describe.skipIf(lacksAgents)("the real programs (need CODING_AGENTS_BIN)", () => {

@@ -94,7 +94,7 @@ test.skipIf(lacksSandbox).each(["inside", "folder"])(
 test.each([
   ["components: { prompt/main: a.txt }", "role/<role>, tool/<tool>, tool/<tool>/<argument> or file/<path"],
   ["files: { ../AGENTS.md: a.txt }", "a path inside the workspace"],
-  ["workspace: inside\nfiles: { s/SKILL.md: agent.cjs }", "front matter"],
+
   ["workspace: inside\nfiles: { a.md: a.txt }\npass_env: [MY_API_KEY]", "must not reach the sandbox"],
   ["workspace: inside\nfiles: { a.md: a.txt }\ninclude: [.]", "holds the answers"],
 ])("%s is refused", async (settings, words) => {

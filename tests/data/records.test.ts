@@ -106,7 +106,7 @@ test.each<[string, string | Uint8Array, RegExp]>([
   [
     "t.csv",
     Buffer.concat([Buffer.from("q,a\né,x\n"), Buffer.from("é,y\n", "latin1")]),
-    /line 3: .*not UTF-8, but line 2 is/,
+    /line 3: this text is in another encoding/,
   ],
   ["t.csv", "PK\x03\x04", /no Excel workbook that can be read/],
   ["t.jsonl", '{"q":1}\n{"q":2}\n\n{"q":', /line 4: this is not valid JSON/],
