@@ -1,4 +1,5 @@
 import { hash } from "../../core/hash.js";
+import { at } from "../../core/lists.js";
 import { lastReply, type Task, type TaskContext } from "../../core/task.js";
 import { offerTools } from "../../tools/offered.js";
 import { metricName, needsOf, openMetric } from "./metrics/index.js";
@@ -29,16 +30,34 @@ export async function loadEarlierTask(
   context: TaskContext,
 ): Promise<{ task: Task<CustomRow>; unseen?: string }> {
   const { prompt, promptFile, description, contract, tools, toolsDir, teams, limits } = then;
-  const task = await openTask(
-    { ...now, prompt, promptFile, description, contract, tools, toolsDir, teams, limits },
-    context,
-  );
-  const changed = (["input", "messages", "options"] as const).find((key) => hash(then[key]) !== hash(now[key]));
-  return { task, unseen: changed && `The task's ${changed} has changed too, and is a part of its rows.` };
+  const [told, shown] = [
+    { prompt, promptFile, description, contract, tools, toolsDir, teams, limits },
+    { input: then.input, messages: then.messages },
+  ];
+  const isShownAlike = then.input === now.input && then.messages === now.messages;
+  const task = await openTask({ ...now, ...told }, context, isShownAlike ? undefined : shown);
+  const hasOtherOptions = hash(then.options) !== hash(now.options);
+  return {
+    task,
+    unseen: hasOtherOptions ? "The task's options have changed too, and are a part of its rows." : undefined,
+  };
 }
 
-export async function openTask(settings: TaskSettings, context: TaskContext): Promise<Task<CustomRow>> {
+/** With `shown`, the same rows reach the agent in another form. */
+export async function openTask(
+  settings: TaskSettings,
+  context: TaskContext,
+  shown?: Pick<TaskSettings, "input" | "messages">,
+): Promise<Task<CustomRow>> {
   const { placed, warnings } = await readRows(settings, needsOf(settings), context.notice);
+  const others = shown ? (await readRows({ ...settings, ...shown }, needsOf(settings), context.notice)).placed : [];
+  for (const [
+    index,
+    {
+      row: { input, turns },
+    },
+  ] of others.entries())
+    Object.assign(at(placed, index).row, { input, turns });
   const data = splitRows(placed, settings);
   const { key, ...metric } = await openMetric(settings, placed, context);
   const offered = settings.tools?.length
@@ -62,6 +81,7 @@ export async function openTask(settings: TaskSettings, context: TaskContext): Pr
       metric: name,
       scorer: hash(SCORER_VERSION, metricSetting, metric.identity, settings.case_sensitive ?? false, answer),
       ...(offered && { tools: offered.identity }),
+      ...(shown && { shown: hash(shown) }),
     },
     ownScorer: metric.code,
     prompt: settings.prompt,

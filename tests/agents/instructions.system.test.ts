@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { folderWith, promptgrid, ROOT, readJson } from "../support/cli.js";
 import { AGENTS_ENV, lacksAgents, rolloutsIn } from "../support/coding-agents.js";
+import { commitAll, git } from "../support/git.js";
 import { type Body, scriptedModel } from "../support/model.js";
 
 const ROW = "--dataset swe-mini --only promptgrid__pinset-1 --out-dir out --skip-eval";
@@ -41,10 +42,8 @@ async function project(agent: string, files: Record<string, string>, script: (bo
   const marked = Object.entries(files).map(([path, text]) => [path, text.replaceAll("%", `«${path}»`)]);
   const grid = `models: { m: ${JSON.stringify({ id, api, endpoints: [model.url] })} }\n${files["grid.yaml"] ?? ""}`;
   const folder = folderWith({ ...Object.fromEntries(marked), "grid.yaml": grid });
-  const git = (...args: string[]) =>
-    execFileSync("git", ["-c", "user.name=T", "-c", "user.email=t@example.com", ...args], { cwd: folder });
-  git("init", "-q");
-  const commit = () => [git("add", "-A"), git("commit", "-qm", "x")];
+  git(folder, "init", "-q");
+  const commit = () => commitAll(folder);
   return { folder, model, commit, run: (args: string) => promptgrid(folder, args, AGENTS_ENV) };
 }
 

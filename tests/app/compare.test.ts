@@ -1,10 +1,10 @@
-import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { range } from "../../core/lists.js";
 import { show } from "../../index.js";
 import { promptgrid, readJson } from "../support/cli.js";
+import { commitAll } from "../support/git.js";
 import { type Body, scriptedModel } from "../support/model.js";
 import { quizFolder } from "../support/quiz.js";
 
@@ -74,16 +74,10 @@ test("a cheaper model that does as well is no worse, in one sentence", async () 
 
 test("git:REF is the prompt as it was, and an unchanged one costs nothing", async () => {
   const { folder, requests, pg, json } = await quiz();
-  const git = (...args: string[]) =>
-    execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], {
-      cwd: folder,
-      stdio: "pipe",
-    });
+
   const task = join(folder, "quiz.yaml");
   writeFileSync(task, readFileSync(task, "utf8").replace(/prompt: .*/, "prompt_file: new.txt"));
-  git("init", "-b", "main");
-  git("add", "quiz.yaml", "new.txt");
-  git("commit", "-m", "First");
+  commitAll(folder);
   expect([(await json("git:main .")).stop_reason, requests.length]).toEqual(["same", 0]);
   writeFileSync(join(folder, "new.txt"), "Work.");
   expect(await pg("compare git:main . --fail-on worse")).toMatchObject({
