@@ -1,7 +1,7 @@
 import { at, groupBy, mean, unique } from "../core/lists.js";
 import type { Confirmation } from "./comparison-words.js";
 import type { Configuration } from "./configurations.js";
-import { type Figures, figuresOf, isBinary, validationGain } from "./figures.js";
+import { type Figures, figuresOf, isBinary, scoresOn, validationGain } from "./figures.js";
 import type { FinishedJob } from "./jobs.js";
 import { countFlips, differencesOf, holm, mcnemar, points } from "./statistics.js";
 import type { Label } from "./words.js";
@@ -98,7 +98,7 @@ export function correct(pValues: number[], family: Family): number[] {
 }
 
 function seedFigures({ name, result, confirmation }: FinishedJob, pooled: boolean): SeedFigures {
-  const pair = { before: result.test.baseline_scores, after: result.test.deployed_scores };
+  const pair = scoresOn(result.test.example_ids, result);
   const differences = differencesOf(pair);
   const { up, down } = countFlips(differences);
   return {

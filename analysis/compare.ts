@@ -74,7 +74,7 @@ function compare(a: Configuration, b: Configuration, against: string, replicates
     against,
     label: a.label === b.label ? a.label : "non-conformant",
     seeds: results.map((seed) => seed.ours.cell.seed),
-    rows: rows.length,
+    rows: at(pairs, 0).before.length,
     a_mean: mean(pairs.map(({ after }) => mean(after))),
     b_mean: mean(pairs.map(({ before }) => mean(before))),
     ...pairedGain(pairs, replicates),

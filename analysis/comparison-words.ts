@@ -1,11 +1,24 @@
 import type { ComparisonFile } from "../core/comparison.js";
-import { percent, plural, signed } from "../core/numbers.js";
+import { percent, plural, signed, spending } from "../core/numbers.js";
+import type { Spent } from "../core/spent.js";
 import { interval } from "./words.js";
 
 /** A comparison without its rows, as tables and pages hold it. */
-export type Confirmation = Omit<ComparisonFile, "schema" | "example_ids" | "excluded_ids" | "a" | "b">;
+export type Confirmation = Omit<
+  ComparisonFile,
+  "schema" | "example_ids" | "excluded_ids" | "flaky_ids" | "variants" | "a" | "b"
+>;
 
-export function confirmationOf({ schema, example_ids, excluded_ids, a, b, ...finding }: ComparisonFile): Confirmation {
+export function confirmationOf({
+  schema,
+  example_ids,
+  excluded_ids,
+  flaky_ids,
+  variants,
+  a,
+  b,
+  ...finding
+}: ComparisonFile): Confirmation {
   return finding;
 }
 
@@ -20,9 +33,20 @@ export function sumUpComparison(found: Confirmation, b = "B"): string {
   return `${cost ? `${b} is ${cost}. ` : ""}${score}`;
 }
 
-function scoreWords({ verdict, delta_pp, ci95_pp: [low, high] }: Confirmation): string {
+/** A comparison is likelier to stop early when luck has widened the gap, so its estimate then leans high. */
+function stoppedEarly({ stop_reason, rows, available_rows }: Confirmation): boolean {
+  return stop_reason === "settled" && rows < available_rows;
+}
+
+function scoreWords(found: Confirmation): string {
+  const {
+    verdict,
+    delta_pp,
+    ci95_pp: [low, high],
+  } = found;
   const [least, most] = [Math.abs(low), Math.abs(high)].sort((x, y) => x - y).map((end) => end.toFixed(1));
   if (verdict === "no worse") return `at most ${Math.abs(low).toFixed(1)} points worse`;
+  if (verdict !== "cannot tell" && stoppedEarly(found)) return `between ${least} and ${most} points ${verdict}`;
   if (verdict !== "cannot tell") return `${Math.abs(delta_pp).toFixed(1)} points ${verdict} (${least} to ${most})`;
   const ruledOut = [
     low > -100 && `a loss of over ${(-low).toFixed(1)} points`,
@@ -39,41 +63,79 @@ function costWords({ cost_verdict: verdict, cost_ratio: ratio, cost_ci95: bounds
   const change = (share: number): string =>
     String(Number((100 * Math.abs(share - 1)).toFixed(Math.abs(ratio - 1) < 0.1 ? 1 : 0)));
   const [least, most] = verdict === "cheaper" ? bounds.toReversed() : bounds;
-  return `${change(ratio)}% ${verdict}${cost_unit === "tokens" ? " in tokens" : ""} (${change(least ?? 1)} to ${change(most ?? 1)}%)`;
+  const [from, to] = [change(least ?? 1), change(most ?? 1)];
+  return `${change(ratio)}% ${verdict}${cost_unit === "tokens" ? " in tokens" : ""}${from === to ? "" : ` (${from} to ${to}%)`}`;
 }
 
-/** Why it stopped where it did, and what would take it further. */
-export function explainStop({ stop_reason, rows, available_rows, more_rows, verdict }: Confirmation): string {
+/** Why it stopped where it did. */
+export function explainStop({ stop_reason, rows, groups = rows, repeats, available_rows }: Confirmation): string {
   if (stop_reason === "same" || stop_reason === "unread") return "";
-  const ran = `It ran ${rows} of ${plural(available_rows, "row")}`;
-  if (stop_reason === "settled") return `${ran}, and stopped once the answer was clear.`;
-  const next =
-    stop_reason === "max_rows" ? "Raise --max-rows to go on." : "There are no more. Add some to the data to go on.";
-  const need =
-    more_rows === null
-      ? "No likely number of rows would settle it."
-      : `About ${more_rows} more would settle it, if the scores go on like this.`;
-  return [`${ran}.`, verdict === "cannot tell" && need, next].filter(Boolean).join(" ");
+  const how = `${groups < rows ? ` in ${plural(groups, "group")}` : ""}${repeats > 1 ? `, up to ${repeats} times each` : ""}`;
+  const ends = {
+    settled: rows < available_rows ? ", and stopped once the answer was clear." : ".",
+    beaten: ", and was dropped as clearly below another variant.",
+    max_rows: ". Raise --max-rows to go on.",
+    no_more_rows: ".",
+  };
+  return `It ran ${rows} of ${plural(available_rows, "row")}${how}${ends[stop_reason]}`;
+}
+
+/** Where it is still open, whether more rows or more repeats would help. `again` words the command with a flag changed. */
+export function waysOn(
+  found: Confirmation,
+  again = (flag: string, value: number): string => `Run it again with ${flag} ${value}`,
+): string[] {
+  const { verdict, stop_reason, rows, available_rows, repeats, more_rows, more_repeats, more_cost } = found;
+  if ((verdict !== "cannot tell" && !more_rows && !more_repeats) || stop_reason === "beaten") return [];
+  const aim = verdict === "cannot tell" ? "settle it" : "show a gain";
+  const price = (spent: Spent | undefined): string => (spent?.tokens ? `, for about ${spending(spent)}` : "");
+  const lacking = rows + (more_rows ?? 0) - available_rows;
+  const step =
+    lacking > 0
+      ? `Add ${plural(lacking, "row")} to the data, and run it again`
+      : again("--max-rows", rows + (more_rows ?? 0));
+  const unless = repeats > 1 ? "" : " They stop early if the replies do not vary.";
+  return [
+    more_rows
+      ? `About ${plural(more_rows, "more row")} would ${aim} if the scores go on like this${price(more_cost.rows)}:\n  ${step}`
+      : `No likely number of rows would ${aim}.`,
+    more_repeats
+      ? `Repeats are likely to ${aim}${price(more_cost.repeats)}.${unless}\n  ${again("--repeats", more_repeats)}`
+      : `More repeats are not likely to ${aim}.`,
+  ];
+}
+
+export function sideNames({ a, b }: ComparisonFile): string[] {
+  return [a, b].map(({ name, model, topology }) =>
+    [name, a.model !== b.model && model, a.topology !== b.topology && topology].filter(Boolean).join(", "),
+  );
 }
 
 /** The figures behind the sentence, each as a name and a value. */
 export function comparisonFacts(file: ComparisonFile): [string, string][] {
   const { a, b, delta_pp, ci95_pp, cost_ratio, cost_ci95, cost_unit } = file;
   if (a.mean === null || b.mean === null) return [];
-  const side = ({ name, model, topology, mean }: typeof a): string => {
-    const differing = [a.model !== b.model && model, a.topology !== b.topology && topology];
-    return `${percent(mean ?? 0)} (${[name, ...differing].filter(Boolean).join(", ")})`;
-  };
-  const bounds = cost_ci95 ? ` (95% interval ${cost_ci95.map((end) => end.toFixed(2)).join(" to ")})` : "";
+  const [ofA, ofB] = sideNames(file);
+  const bounds =
+    cost_ci95 && cost_ci95[1] - cost_ci95[0] >= 0.01
+      ? ` (95% interval ${cost_ci95.map((end) => end.toFixed(2)).join(" to ")})`
+      : "";
   return [
-    ["A", side(a)],
-    ["B", side(b)],
-    ["Score", `${signed(delta_pp)} points (95% interval ${interval(ci95_pp)})`],
+    ["A", `${percent(a.mean)} (${ofA})`],
+    ["B", `${percent(b.mean)} (${ofB})`],
+    [
+      "Score",
+      stoppedEarly(file)
+        ? `${interval(ci95_pp)} points (95% interval). These rows gave ${signed(delta_pp)}, and an early stop tends to overstate.`
+        : `${signed(delta_pp)} points (95% interval ${interval(ci95_pp)})`,
+    ],
     ["Cost", cost_ratio === null ? "no ratio is known" : `${cost_ratio.toFixed(2)} times A's ${cost_unit}${bounds}`],
   ];
 }
 
 /** Short enough for a table. */
-export function confirmationText({ verdict, delta_pp, ci95_pp, rows }: Confirmation): string {
-  return rows ? `${verdict}, ${signed(delta_pp)} (${interval(ci95_pp)}) on ${plural(rows, "row")}` : "same texts";
+export function confirmationText(found: Confirmation): string {
+  const { verdict, delta_pp, ci95_pp, rows } = found;
+  const size = stoppedEarly(found) ? interval(ci95_pp) : `${signed(delta_pp)} (${interval(ci95_pp)})`;
+  return rows ? `${verdict}, ${size} on ${plural(rows, "row")}` : "same texts";
 }

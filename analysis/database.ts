@@ -12,14 +12,16 @@ import {
 } from "@duckdb/node-api";
 import { at, mean } from "../core/lists.js";
 import { plural } from "../core/numbers.js";
+import { addSpent, spentOn } from "../core/spent.js";
+import { byGroup } from "../core/trials.js";
 import { readAsset } from "../system/assets.js";
 import { linesOf } from "../system/line-file.js";
 import { WorkFolder } from "../system/work-folder.js";
-import { spentOn } from "./figures.js";
 import { type FoundJob, isConfidential, unlessBroken } from "./jobs.js";
 import { lineageOf } from "./lineage.js";
 import { JobRecord, type ReadOptions } from "./record.js";
 import { points } from "./statistics.js";
+import { workLineOf } from "./works.js";
 
 type Row = Record<string, string | number | boolean | null | undefined>;
 
@@ -123,18 +125,21 @@ async function linesView(connection: DuckDBConnection): Promise<string> {
   return `create view files.lines as from ${source}`;
 }
 
-function jobRow({ cell, label, result, confirmation }: FoundJob): Row {
+function jobRow({ cell, label, result, confirmation, parts }: FoundJob): Row {
   const standing = { ...cell, label, simulated: label === "simulated", protocol_conformant: label === "conformant" };
   if (!result) return { ...standing, status: "unfinished" };
   const { optimization, selection, test, team, usage } = result;
-  const [baseline_mean, deployed_mean] = [mean(test.baseline_scores), mean(test.deployed_scores)];
+  const [baseline_mean, deployed_mean] = [
+    mean(byGroup(test.baseline_scores, test.groups)),
+    mean(byGroup(test.deployed_scores, test.groups)),
+  ];
   return {
     ...standing,
     status: "completed",
     fallback_reason: selection.fallback_reason,
     baseline_validation_score: selection.baseline_validation_score,
     incumbent_validation_score: selection.incumbent_validation_score,
-    ...spentOn([usage?.total]),
+    ...addSpent([spentOn([usage?.total]), ...parts.map((part) => workLineOf(part, () => {}).paid)]),
     used_tokens: spentOn([result.used]).tokens,
     used_cost: spentOn([result.used]).cost,
     confirmed_verdict: confirmation?.verdict,

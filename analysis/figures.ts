@@ -1,14 +1,11 @@
-import { tokensOf, type Usage } from "../core/chat.js";
+import type { Usage } from "../core/chat.js";
 import type { ResultFile } from "../core/job.js";
-import { at, mean, sum } from "../core/lists.js";
+import { at, mean } from "../core/lists.js";
 import { smallestGain } from "../core/power.js";
+import type { Spent } from "../core/spent.js";
+import { known, spentOn } from "../core/spent.js";
+import { byGroup } from "../core/trials.js";
 import { differencesOf, type Pair, type PairedGain, pairedGain, points, standardDeviation } from "./statistics.js";
-
-/** Null is unknown, which is never the same as zero. */
-export interface Spent {
-  tokens: number | null;
-  cost: number | null;
-}
 
 /** What one job, or several seeds of one configuration, came to. */
 export interface Figures extends Omit<PairedGain, "delta_pp"> {
@@ -37,13 +34,14 @@ export function figuresOf(results: readonly ResultFile[], replicates: number): F
   const ids = at(results, 0).test.example_ids;
   const pairs = results.map((result) => scoresOn(ids, result));
   const { delta_pp, ...gain } = pairedGain(pairs, replicates);
-  const smallest = pairs.every(isBinary) ? smallestGain(ids.length) : null;
+  const rows = at(pairs, 0).before.length;
+  const smallest = pairs.every(isBinary) ? smallestGain(rows) : null;
   const sizes = known(results.map(({ team }) => team?.size));
   const spentBy = (usage: (result: ResultFile) => Usage | undefined, shares: number): Spent =>
     spentOn(results.map(usage), shares);
   return {
     seeds: results.map(({ cell }) => cell.seed),
-    rows: ids.length,
+    rows,
     baseline_mean: mean(pairs.map(({ before }) => mean(before))),
     deployed_mean: mean(pairs.map(({ after }) => mean(after))),
     mean_delta_pp: delta_pp,
@@ -60,11 +58,12 @@ export function figuresOf(results: readonly ResultFile[], replicates: number): F
   };
 }
 
-/** A result's scores on some of its rows, in the order given. */
+/** A result's scores on some of its rows, in the order given. A group of rows has one score. */
 export function scoresOn(ids: readonly string[], { test }: ResultFile): Pair {
   const places = new Map(test.example_ids.map((id, place) => [id, place]));
   const pick = (scores: number[]): number[] => ids.map((id) => at(scores, places.get(id) ?? scores.length));
-  return { before: pick(test.baseline_scores), after: pick(test.deployed_scores) };
+  const pooled = (scores: number[]): number[] => byGroup(pick(scores), test.groups && pick(test.groups));
+  return { before: pooled(test.baseline_scores), after: pooled(test.deployed_scores) };
 }
 
 export function isBinary({ before, after }: Pair): boolean {
@@ -75,16 +74,4 @@ export function isBinary({ before, after }: Pair): boolean {
 export function validationGain({ selection }: ResultFile): number {
   const gain = selection.incumbent_validation_score - selection.baseline_validation_score;
   return selection.fallback_reason ? 0 : points(gain);
-}
-
-/** The total of some usages, split into equal shares. */
-export function spentOn(usages: readonly (Usage | undefined)[], shares = 1): Spent {
-  const tokens = known(usages.map((usage) => usage && tokensOf(usage)));
-  const costs = known(usages.map((usage) => usage?.cost));
-  return { tokens: tokens && sum(tokens) / shares, cost: costs && sum(costs) / shares };
-}
-
-function known(values: readonly (number | null | undefined)[]): number[] | null {
-  const numbers = values.filter((value) => typeof value === "number");
-  return numbers.length === values.length ? numbers : null;
 }

@@ -3,9 +3,11 @@ import { basename, dirname, isAbsolute, join, relative, resolve } from "node:pat
 import { InputError, messageOf } from "../core/errors.js";
 import type { Cell, JobFile, ResultFile } from "../core/job.js";
 import type { Notice } from "../core/progress.js";
+import { readWork } from "../system/migrations.js";
 import { readConfirmation, WorkFolder } from "../system/work-folder.js";
 import { type Confirmation, confirmationOf } from "./comparison-words.js";
 import type { Label } from "./words.js";
+import type { FoundWork } from "./works.js";
 
 /** A job's folder, finished or not. */
 export interface FoundJob {
@@ -17,6 +19,8 @@ export interface FoundJob {
   label: Label;
   result?: ResultFile;
   confirmation?: Confirmation;
+  /** Its confirmation and its ablation, if they have begun. */
+  parts: FoundWork[];
 }
 
 export type FinishedJob = FoundJob & { result: ResultFile };
@@ -25,13 +29,23 @@ export function isFinished(job: FoundJob): job is FinishedJob {
   return job.result !== undefined;
 }
 
-/** Every job under the roots, once each and in a fixed order. What cannot be read is named and skipped. */
-export function findJobs(
+export function findJobs(roots: readonly string[], notice: Notice): FoundJob[] {
+  return findWork(roots, notice).jobs;
+}
+
+export interface Found {
+  jobs: FoundJob[];
+  /** All other work, with the jobs' own parts. */
+  others: FoundWork[];
+}
+
+/** All work under the roots, once each and in a fixed order. What cannot be read is named and skipped. */
+export function findWork(
   roots: readonly string[],
   notice: Notice,
   mayEnter = (_realPath: string): boolean => true,
-): FoundJob[] {
-  const jobs: FoundJob[] = [];
+): Found {
+  const found: Found = { jobs: [], others: [] };
   const seen = new Set<string>();
   const visit = (dir: string, name: string): void => {
     const real = realpathSync(dir);
@@ -42,7 +56,17 @@ export function findJobs(
     const job = marked ? unlessBroken(notice, () => readJob(dir, name)) : undefined;
     const compared =
       job && entries.some((entry) => entry.name === "comparison") && unlessBroken(notice, () => readConfirmation(dir));
-    if (job) return void jobs.push(compared ? { ...job, confirmation: confirmationOf(compared) } : job);
+    if (job) {
+      if (compared) job.confirmation = confirmationOf(compared);
+      for (const kind of ["comparison", "ablation"] as const)
+        if (entries.some((entry) => entry.name === kind))
+          job.parts.push({ dir: join(dir, kind), name: `${name}/${kind}`, kind, job });
+      found.jobs.push(job);
+      found.others.push(...job.parts);
+      return;
+    }
+    const kind = marked ? undefined : unlessBroken(notice, () => readWork(dir))?.kind;
+    if (kind && kind !== "grade") found.others.push({ dir, name, kind });
     for (const entry of entries) {
       const path = join(dir, entry.name);
       if (entry.name.startsWith(".") || entry.name === "node_modules") continue;
@@ -53,7 +77,7 @@ export function findJobs(
     }
   };
   for (const root of roots.map(folderOf)) visit(root, publicName(root));
-  return jobs;
+  return found;
 }
 
 /** A folder's path from the current one, or else its bare name. Neither tells where things are on this machine. */
@@ -91,10 +115,25 @@ function readJob(dir: string, name: string): FoundJob | undefined {
   if (result) {
     const fault = faultIn(result.test);
     if (fault) throw new InputError(`${join(dir, "result.json")}: ${fault}`);
-    return { dir, name, cell: result.cell, label: labelOf(result.simulated, result.protocol_conformant), result };
+    return {
+      dir,
+      name,
+      cell: result.cell,
+      label: labelOf(result.simulated, result.protocol_conformant),
+      result,
+      parts: [],
+    };
   }
   const file = folder.read("job");
-  return file && { dir, name, cell: file.cell, label: labelOf(file.simulated, !file.nonconformance_reasons.length) };
+  return (
+    file && {
+      dir,
+      name,
+      cell: file.cell,
+      label: labelOf(file.simulated, !file.nonconformance_reasons.length),
+      parts: [],
+    }
+  );
 }
 
 function faultIn({ example_ids, baseline_scores, deployed_scores, ...test }: ResultFile["test"]): string | undefined {

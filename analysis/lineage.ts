@@ -1,6 +1,7 @@
 import type { Candidate } from "../core/candidate.js";
 import { groupBy, maxBy, unique } from "../core/lists.js";
-import { type Spent, spentOn } from "./figures.js";
+import type { Spent } from "../core/spent.js";
+import { spentOn } from "../core/spent.js";
 import type { JobRecord } from "./record.js";
 
 export interface Change {

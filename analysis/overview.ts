@@ -1,13 +1,16 @@
 import { type Cell, cellId } from "../core/job.js";
 import { at } from "../core/lists.js";
+import type { Spent } from "../core/spent.js";
+import { spentOn } from "../core/spent.js";
 import { aggregateCells, type StatisticsSettings } from "./aggregate.js";
 import { type Comparison, compareConfigurations } from "./compare.js";
 import type { Confirmation } from "./comparison-words.js";
 import { type Configuration, configurationsOf } from "./configurations.js";
-import { type Figures, figuresOf, type Spent, spentOn } from "./figures.js";
+import { type Figures, figuresOf } from "./figures.js";
 import { type FoundJob, isFinished } from "./jobs.js";
 import type { Standing } from "./standing.js";
 import type { Label } from "./words.js";
+import type { WorkLine } from "./works.js";
 
 /** The method that proposes without feedback. */
 const CONTROL = "rewrite";
@@ -48,6 +51,7 @@ export interface Overview {
 export interface Activity {
   written_at: string;
   unfinished: { page: string; cell: Cell; label: Label; standing: Standing | null }[];
+  others: WorkLine[];
 }
 
 export function overviewOf(

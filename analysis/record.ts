@@ -21,14 +21,14 @@ export class JobRecord {
   /** Whether the rows' text must be kept out of whatever is made from this record. */
   readonly withheld: boolean;
   readonly #candidates = new Map<string, Candidate | undefined>();
-  readonly #notice: Notice;
+  readonly notice: Notice;
   #redact: Redact | undefined;
 
   constructor(
     readonly job: FoundJob,
     { includeConfidential, notice }: ReadOptions,
   ) {
-    this.#notice = notice;
+    this.notice = notice;
     this.folder = new WorkFolder(job.dir);
     this.file = this.read((folder) => folder.read("job"));
     this.optimization = this.read((folder) => folder.read("optimization"));
@@ -52,7 +52,7 @@ export class JobRecord {
   }
 
   read<T>(part: (folder: WorkFolder) => T): T | undefined {
-    return unlessBroken(this.#notice, () => part(this.folder));
+    return unlessBroken(this.notice, () => part(this.folder));
   }
 
   all<Type extends JournalEntry["type"]>(type: Type): EntryOf<Type>[] {
@@ -86,7 +86,7 @@ export class JobRecord {
       this.folder,
       this.all("rollout"),
       Object.values(this.seed?.components ?? {}),
-      this.#notice,
+      this.notice,
     );
     return this.#redact(text);
   }

@@ -1,17 +1,18 @@
 import { balancedAccuracy } from "../core/classes.js";
 import type { WeighedEdit } from "../core/job.js";
 import { duration, percent, plural, signed, spending } from "../core/numbers.js";
-import { explainStop, sumUpComparison } from "./comparison-words.js";
-import type { Spent } from "./figures.js";
+import type { Spent } from "../core/spent.js";
+import { explainStop, sumUpComparison, waysOn } from "./comparison-words.js";
 import type { Step, TeamPoint } from "./lineage.js";
+import type { TestRow } from "./rows.js";
 import type { Standing } from "./standing.js";
-import type { Story, TestRow } from "./story.js";
-import { interval, shift } from "./words.js";
+import type { Story } from "./story.js";
+import { intervalWords, shift } from "./words.js";
 
 const ROWS_NAMED = 4;
 
 /** The test rows whose score changed, the largest rise first. */
-export function flippedRows({ rows }: Story): TestRow[] {
+export function flippedRows({ rows }: Pick<Story, "rows">): TestRow[] {
   return rows.filter((row) => changeOn(row) !== 0).sort((a, b) => changeOn(b) - changeOn(a));
 }
 
@@ -50,10 +51,23 @@ export function statusText({ status }: Step): string {
 }
 
 /** What to call the difference between the baseline and the search's best. */
-export function changesHeading({ status, selection }: Story): string {
+export function changesHeading({ status, selection, best }: Story): string {
+  if (best?.is_chosen === false) return "What the search is trying";
+  if (best && !best.changes.length && best.team === best.seed_team) return "What changed";
   if (selection)
     return selection.fallback_reason ? "What the search changed, and validation turned down" : "What changed";
   return status === "optimize" ? "What has changed so far" : "What changed, if validation agrees";
+}
+
+export function explainNoChange({ status }: Story): string {
+  return status === "optimize" ? "Nothing so far." : "Nothing: the search found no candidate better than the baseline.";
+}
+
+/** A job's confirmation or ablation that has not finished. */
+export function explainParts({ parts }: Story): string[] {
+  return parts.flatMap(({ kind, standing }) =>
+    standing ? `Its ${kind} is not finished. ${explainStanding(standing)}` : [],
+  );
 }
 
 /** A method such as `identity` proposes nothing, so there is nothing to tell of its search. */
@@ -65,7 +79,12 @@ export function hasSearched({ status, lineage, budget }: Story): boolean {
 export function explainConfirmation({ confirmation }: Story): string {
   if (!confirmation) return "";
   const cautions = confirmation.cautions.map((text) => `Caution: ${text}`);
-  return [sumUpComparison(confirmation, "The deployed candidate"), explainStop(confirmation), ...cautions]
+  return [
+    sumUpComparison(confirmation, "The deployed candidate"),
+    explainStop(confirmation),
+    ...waysOn(confirmation),
+    ...cautions,
+  ]
     .join(" ")
     .trim();
 }
@@ -108,7 +127,7 @@ export function factsOf({
     figures && {
       name: "Gain",
       value: `${signed(figures.mean_delta_pp)} points`,
-      detail: `95% interval ${interval(figures.confidence_interval_delta_pp)}`,
+      detail: intervalWords(figures.confidence_interval_delta_pp),
     },
     figures && {
       name: "Test",
@@ -177,7 +196,7 @@ export function editCells(edit: WeighedEdit): string[] {
 
 export const EDIT_COLUMNS = ["Edit", "Outcome", "Estimated effect", "Tried in", "Suggested by"];
 export const EDIT_EFFECTS =
-  "These are the search's own estimates, with one standard error. They lean high for the kept edits. `ablate` measures them afresh.";
+  "These are the search's own estimates, with one standard error. They lean high for the kept edits. The command ablate measures them afresh.";
 
 const STATES: Record<Standing["state"], string> = {
   running: "Running",
@@ -195,8 +214,9 @@ const STATES: Record<Standing["state"], string> = {
 
 /** Whether an unfinished job runs or why it does not, and how far it has come. */
 export function explainStanding({ state, phase, done, total, seconds_left }: Standing): string {
-  const left = seconds_left === null ? "" : `, and at most about ${duration(seconds_left)} left`;
-  return `${STATES[state]}, with ${done} of ${plural(total, `${phase === "optimize" ? "search" : phase === "validate" ? "validation" : phase} rollout`)} done${left}.`;
+  const left = seconds_left === null ? "" : `, and about ${duration(seconds_left)} left at the pace so far`;
+  const noun = `${{ optimize: "search", validate: "validation", test: "test" }[phase]} rollout`;
+  return `${STATES[state]}, with ${total === null ? plural(done, noun) : `${done} of ${plural(total, noun)}`} done${left}.`;
 }
 
 export function explainUnfinished({ standing }: Pick<Story, "standing">): string {

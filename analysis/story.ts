@@ -1,11 +1,15 @@
 import type { AblationFile } from "../core/ablation.js";
+import type { Candidate } from "../core/candidate.js";
 import { type ClassResult, classesOf } from "../core/classes.js";
 import type { Cell, Objective, ResultFile, WeighedEdit } from "../core/job.js";
 import { at, groupBy, unique } from "../core/lists.js";
+import type { Rollout } from "../core/rollout.js";
 import { type Details, SkillsOpened } from "../core/rollout.js";
+import type { Spent } from "../core/spent.js";
+import { addSpent, spentOn } from "../core/spent.js";
 import { readAblation } from "../system/work-folder.js";
 import type { Confirmation } from "./comparison-words.js";
-import { type Figures, type Spent, spentOn } from "./figures.js";
+import type { Figures } from "./figures.js";
 import {
   type Change,
   changesBetween,
@@ -17,20 +21,12 @@ import {
   teamsOf,
 } from "./lineage.js";
 import type { JobRecord } from "./record.js";
+import type { Side, TestRow } from "./rows.js";
+import { pairedRows } from "./rows.js";
 import { type Standing, standingOf } from "./standing.js";
 import type { Label } from "./words.js";
-
-/** One side's result on a test row. `rollout` is null when the job kept no journal. */
-export interface Side {
-  score: number;
-  rollout: string | null;
-}
-
-export interface TestRow {
-  row: string;
-  baseline: Side;
-  deployed: Side;
-}
+import type { WorkLine } from "./works.js";
+import { workLineOf } from "./works.js";
 
 /** What happened in one job, as `show` and the report tell it. */
 export interface Story {
@@ -45,6 +41,8 @@ export interface Story {
   standing: Standing | null;
   /** What `compare` found of the baseline and the deployed candidate. */
   confirmation: Confirmation | null;
+  /** Its confirmation and its ablation, if they have begun. */
+  parts: WorkLine[];
   /** What it would have paid alone, with the rollouts that it took from the evaluation cache. */
   used: Spent;
   /** Whether row text was left out because the dataset is confidential. */
@@ -61,7 +59,7 @@ export interface Story {
   /** `total`, and a part for each purpose. */
   spent: Record<string, Spent>;
   /** The search's best candidate, or its best so far, and how it differs from the baseline. */
-  best: { candidate: string; seed_team: string; team: string; changes: Change[] } | null;
+  best: { candidate: string; is_chosen: boolean; seed_team: string; team: string; changes: Change[] } | null;
   lineage: Step[];
   progress: ProgressPoint[];
   teams: TeamPoint[];
@@ -83,9 +81,15 @@ export function storyOf(record: JobRecord, figures: Figures | null): Story {
   const { steps, progress } = lineageOf(record);
   const search = result?.optimization ?? record.optimization;
   const selection = result?.selection ?? record.selection;
-  const best = record.incumbent ?? record.candidate(leaderOf(steps) ?? seed?.id ?? "");
+  const leader = record.incumbent?.id ?? leaderOf(steps) ?? seed?.id;
+  // Some methods choose nothing before they end.
+  const trial = !record.incumbent && leader === seed?.id && steps.findLast(({ status }) => status === "undecided");
+  const best = record.candidate((trial ? trial.candidate : leader) ?? "");
   const rows = testRowsOf(record);
-  const sides = detailsOf(record, rows);
+  const sides = result ? detailsOf(record, rows) : [];
+  const parts = job.parts.map((part) => workLineOf(part, record.notice));
+  const withParts = (own: Spent): Spent => addSpent([own, ...parts.map(({ paid }) => paid)]);
+  const spent = spentBy(record);
   const charged = record.all("rollout").filter(({ phase }) => phase === "optimize").length;
   return {
     schema: "promptgrid/story@1",
@@ -96,7 +100,8 @@ export function storyOf(record: JobRecord, figures: Figures | null): Story {
     status: result ? "completed" : selection ? "test" : search ? "validate" : "optimize",
     standing: standingOf(record),
     confirmation: job.confirmation ?? null,
-    used: usedBy(record),
+    parts,
+    used: withParts(usedBy(record)),
     withheld: record.withheld,
     budget: search?.budget ?? { maximum: file?.settings.budget ?? charged, charged },
     stop_reason: search?.stop_reason ?? null,
@@ -115,11 +120,14 @@ export function storyOf(record: JobRecord, figures: Figures | null): Story {
         }
       : null,
     figures,
-    spent: spentBy(record),
+    spent: spent.total
+      ? { ...spent, total: withParts(spent.total), ...Object.fromEntries(parts.map(({ kind, paid }) => [kind, paid])) }
+      : spent,
     best:
       seed && best
         ? {
             candidate: best.id,
+            is_chosen: !trial,
             seed_team: seed.team.name,
             team: best.team.name,
             changes: changesBetween(record, seed, best),
@@ -140,25 +148,16 @@ export function storyOf(record: JobRecord, figures: Figures | null): Story {
 /** The result's rows, or while the test runs, those that both sides have finished. */
 function testRowsOf(record: JobRecord): TestRow[] {
   const tested = record.all("rollout").filter(({ phase }) => phase === "test");
-  const sideOf = (candidate: string | undefined): Map<string, Side> =>
-    new Map(
-      tested
-        .filter((run) => run.candidate === candidate)
-        .map((run) => [run.row, { score: run.score, rollout: run.key }]),
-    );
-  const [before, after] = [sideOf(record.seed?.id), sideOf(record.selection?.deployed.id)];
+  const sideOf = (candidate: Candidate | undefined): Rollout[] =>
+    tested.filter((run) => run.candidate === candidate?.id);
+  const ran = new Map(pairedRows(sideOf(record.seed), sideOf(record.selection?.deployed)).map((one) => [one.row, one]));
   const test = record.job.result?.test;
-  if (test) {
-    return test.example_ids.map((row, place) => ({
-      row,
-      baseline: { score: at(test.baseline_scores, place), rollout: before.get(row)?.rollout ?? null },
-      deployed: { score: at(test.deployed_scores, place), rollout: after.get(row)?.rollout ?? null },
-    }));
-  }
-  return (record.file?.splits.test ?? []).flatMap((row) => {
-    const [baseline, deployed] = [before.get(row), after.get(row)];
-    return baseline && deployed ? [{ row, baseline, deployed }] : [];
-  });
+  if (!test) return (record.file?.splits.test ?? []).flatMap((row) => ran.get(row) ?? []);
+  return test.example_ids.map((row, place) => ({
+    row,
+    baseline: { score: at(test.baseline_scores, place), rollout: ran.get(row)?.baseline.rollout ?? null },
+    deployed: { score: at(test.deployed_scores, place), rollout: ran.get(row)?.deployed.rollout ?? null },
+  }));
 }
 
 type SideDetails = Record<"baseline" | "deployed", Details>;

@@ -43,7 +43,11 @@ export interface Transcript {
 const Names = z.array(z.string()).catch([]);
 
 /** `longest` is the number of characters that any one message keeps. */
-export function transcriptOf(record: JobRecord, rollout: Rollout, longest = Number.POSITIVE_INFINITY): Transcript {
+export function transcriptOf(
+  record: Pick<JobRecord, "withheld" | "read">,
+  rollout: Rollout,
+  longest = Number.POSITIVE_INFINITY,
+): Transcript {
   const { key, phase, row, candidate, score, outcome, usage } = rollout;
   const { withheld } = record;
   const open: Transcript = {

@@ -20,7 +20,12 @@ export function shift(from: number, to: number): string {
 }
 
 export function interval([low, high]: readonly [number, number]): string {
-  return `${signed(low)} to ${signed(high)}`;
+  return low === high ? "no interval" : `${signed(low)} to ${signed(high)}`;
+}
+
+/** Rows that all changed alike, or not at all, give a bootstrap nothing to draw an interval from. */
+export function intervalWords(bounds: readonly [number, number]): string {
+  return bounds[0] === bounds[1] ? "no interval, as every row gave the same" : `95% interval ${interval(bounds)}`;
 }
 
 export function probability(p: number): string {
@@ -46,7 +51,7 @@ export function explainGain(gain: Omit<PairedGain, "delta_pp"> & { rows: number 
 /** The scores, the gain and the verdict, as a command ends with them. */
 export function sumUp(gain: PairedGain, baseline: number, why: string, simulated: boolean): string[] {
   const scores = shift(baseline, baseline + gain.delta_pp / 100);
-  const change = `${signed(gain.delta_pp)} points (95% interval ${interval(gain.confidence_interval_delta_pp)})`;
+  const change = `${signed(gain.delta_pp)} points (${intervalWords(gain.confidence_interval_delta_pp)})`;
   return [
     `Score: ${scores}, ${change}.`,
     `Verdict${simulated ? " (simulated)" : ""}: ${VERDICTS[gain.verdict]}. ${why}`,
@@ -63,4 +68,13 @@ export function explainPower({ rows, seeds, smallest_gain_pp }: Figures): string
   if (smallestGain(rows) !== null && smallest_gain_pp === null)
     return "A gain can show only when at least 6 rows change.";
   return `${describePower(rows)}${seeds.length > 1 && smallest_gain_pp ? " Several seeds lower that somewhat." : ""}`;
+}
+
+const FLAKY_NAMED = 8;
+
+export function describeFlaky(rows: readonly string[] = []): string[] {
+  const more = rows.length > FLAKY_NAMED ? ` and ${rows.length - FLAKY_NAMED} more` : "";
+  return rows.length
+    ? [`Flaky, with scores that differ between repeats: ${rows.slice(0, FLAKY_NAMED).join(", ")}${more}.`]
+    : [];
 }

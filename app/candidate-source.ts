@@ -1,15 +1,17 @@
 import { existsSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { type Candidate, type Components, isToolText, makeCandidate, roleOf, textOf } from "../core/candidate.js";
 import { InputError } from "../core/errors.js";
 import type { JobFile, SelectionFile } from "../core/job.js";
 import { at } from "../core/lists.js";
 import type { Notice } from "../core/progress.js";
+import type { Task } from "../core/task.js";
 import type { Topology } from "../core/topology.js";
 import { withLiteralTexts } from "../resolve/prompt-syntax.js";
+import { searchedIn } from "../resolve/searched.js";
 import { readText } from "../system/input.js";
-import { WorkFolder } from "../system/work-folder.js";
-import { EXPORT_FILE, readExport } from "./export/folder.js";
+import { readStored, WorkFolder } from "../system/work-folder.js";
+import { EXPORT_FILE, ExportFile, readExport } from "./export/folder.js";
 
 /** A job that has chosen what to deploy. */
 export function readSelectedJob(dir: string): { job: JobFile; selection: SelectionFile } {
@@ -87,4 +89,15 @@ function readSource(source: string): Candidate {
   throw new InputError(
     `${source} holds neither job.json nor ${EXPORT_FILE}. Give a prompt file, a job's folder, or one that \`export\` wrote.`,
   );
+}
+
+/** The rows that the search could see which wrote a job's folder, an exported one, or a file in that. */
+export function searchedBy(source: string, task: Task): string[] {
+  const job = existsSync(join(source, "job.json")) ? new WorkFolder(source).read("job") : undefined;
+  if (job) return searchedIn(job);
+  const path = [source, dirname(source), dirname(dirname(source))]
+    .map((dir) => join(dir, EXPORT_FILE))
+    .find((one) => existsSync(one));
+  if (!path) return [];
+  return readStored(path, ExportFile)?.searched_ids ?? [task.splits.train ?? [], task.splits.validation ?? []].flat();
 }

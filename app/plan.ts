@@ -107,12 +107,13 @@ export function planJob(
   const { method, settings } = job.chosen;
   const idle = job.chosen.identity.base === "identity";
   const included = (rows: string[]): number => rows.filter((row) => !execution.exclude?.includes(row)).length;
+  const { repeats = 1 } = job.file.settings;
   const sides = (rival = optimization?.incumbent): number =>
     Number(!seedShared) + Number(!idle && rival?.id !== seed.id);
   const wanted: PhaseCounts = {
     optimize: optimization || idle ? 0 : job.problem.budget,
-    validate: selection ? 0 : sides() * included(splits.validation),
-    test: folder.read("result") ? 0 : sides(selection?.deployed) * included(splits.test),
+    validate: selection ? 0 : repeats * sides() * included(splits.validation),
+    test: folder.read("result") ? 0 : repeats * sides(selection?.deployed) * included(splits.test),
   };
   const own = historyOf(job.dir);
   const rollouts = byPhase((phase) => (only && only !== phase ? 0 : Math.max(0, wanted[phase] - own.finished[phase])));

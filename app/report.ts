@@ -1,8 +1,8 @@
 import { join, resolve } from "node:path";
 import { z } from "zod";
-import { publicName } from "../analysis/jobs.js";
+import { findWork, publicName } from "../analysis/jobs.js";
 import { validate } from "../core/validate.js";
-import { type NoticeHook, Roots, requireJobs, StatisticsOptions } from "./results.js";
+import { type NoticeHook, Roots, requireSome, StatisticsOptions } from "./results.js";
 
 const Options = z.strictObject({
   ...StatisticsOptions.shape,
@@ -35,7 +35,9 @@ export async function report({ onNotice, ...given }: ReportOptions = {}): Promis
     onNotice?.(text);
     skipped.push(withoutRoots(text, options.roots));
   };
-  const jobs = requireJobs(options.roots, notice);
+  const found = findWork(options.roots, notice);
+  const { jobs } = found;
+  if (!found.others.some(({ kind }) => kind === "comparison")) requireSome(jobs, options.roots, skipped.length > 0);
   const jobCharts = options.jobCharts ?? jobs.length <= MOST_JOBS_DRAWN;
   if (!jobCharts && options.jobCharts === undefined) {
     onNotice?.(
@@ -44,7 +46,7 @@ export async function report({ onNotice, ...given }: ReportOptions = {}): Promis
   }
   const { writeReport } = await import("../analysis/page/write.js");
   return {
-    ...(await writeReport(jobs, {
+    ...(await writeReport(found, {
       ...options,
       jobCharts,
       notice,

@@ -26,6 +26,10 @@ export function requireJobs(roots: readonly string[], notice: Notice): FoundJob[
     skipped = true;
     notice(text);
   });
+  return requireSome(jobs, roots, skipped);
+}
+
+export function requireSome(jobs: FoundJob[], roots: readonly string[], skipped: boolean): FoundJob[] {
   if (jobs.length) return jobs;
   const where = roots.map((root) => `"${root}"`).join(", ");
   if (skipped) throw new CheckFailed(`No job under ${where} could be read. Mend the files that were skipped.`);

@@ -33,7 +33,7 @@ const HEADERS = {
 export async function view({ onNotice = () => {}, ...given }: ViewOptions = {}): Promise<Viewer> {
   const options = validate(Options, given, "view");
   const { roots, port } = options;
-  const missing = roots.find((root) => !statSync(root, { throwIfNoEntry: false })?.isDirectory());
+  const missing = roots.find((root) => root !== "runs" && !statSync(root, { throwIfNoEntry: false })?.isDirectory());
   if (missing)
     throw new InputError(
       `There is no folder ${missing}. Give a job's folder, or one with jobs below it, such as runs.`,

@@ -1,18 +1,23 @@
 // How often `compare` is right. It replays real runs, and simulates graded scores and costs.
 // Usage: npm run bench -- bench/compare.ts RUNS_CSV, with the columns run, instance_id, resolved and cost.
+
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parse } from "csv-parse/sync";
+import { planLooks } from "../analysis/boundaries.js";
 import { lookUntilSettled, type Paired } from "../analysis/sequential.js";
-import type { Finding } from "../core/comparison.js";
+import { countFlips } from "../analysis/statistics.js";
+import type { Finding, Look } from "../core/comparison.js";
 import { at, groupBy, mean, range, sum } from "../core/lists.js";
-import { percent } from "../core/numbers.js";
+import { percent, sigmoid } from "../core/numbers.js";
 import { normal, Random } from "../core/random.js";
 import { compare, defineTask, defineTopology } from "../index.js";
 import { readAsset } from "../system/assets.js";
 
 const [SHUFFLES, TRIALS, MARGIN] = [100, 2000, 5];
+
+const plans = new Map<string, Look[]>();
 
 interface Trial {
   finding: Finding;
@@ -21,8 +26,18 @@ interface Trial {
   ratio: number;
 }
 
-function look(pairs: Paired[]): Promise<Finding> {
-  return lookUntilSettled({ rows: pairs.length, margin: MARGIN, pairs: async (count) => pairs.slice(0, count) });
+/** The command's own loop. With several `sizes`, rows are added and it is run again until it has a verdict. */
+async function look(pairs: Paired[], { sizes = [Math.min(pairs.length, 5000)], repeats = 1 } = {}): Promise<Finding> {
+  const plan = plans.get(`${sizes} ${repeats}`) ?? [];
+  if (!plan.length) for (const groups of sizes) plan.push(...planLooks(plan, { groups, repeats }));
+  plans.set(`${sizes} ${repeats}`, plan);
+  const courses = await lookUntilSettled({
+    looks: plan,
+    variants: 1,
+    margin: MARGIN,
+    pairs: async ({ groups }) => [pairs.slice(0, groups)],
+  });
+  return at(at(courses, 0).findings, -1);
 }
 
 function tell(name: string, trials: Trial[]): void {
@@ -35,7 +50,7 @@ function tell(name: string, trials: Trial[]): void {
   const parts = [
     `${trials[0]?.gap ? "right" : "falsely better or worse"} ${share(called)}`,
     `no worse ${share(({ finding }) => finding.verdict === "no worse")}`,
-    `${mean(trials.map(({ finding }) => finding.rows)).toFixed(0)} rows`,
+    `${mean(trials.map(({ finding }) => finding.groups ?? 0)).toFixed(0)} rows`,
     `covers ${share(({ finding, gap }) => within(finding.ci95_pp, gap))}`,
     `cost called ${share(({ finding }) => finding.cost_verdict !== "cannot tell")}`,
     `covers ${share(({ finding, ratio }) => within(finding.cost_ci95, ratio))}`,
@@ -104,7 +119,7 @@ async function replay(path: string): Promise<void> {
     const ran = await throughLibrary(a, b, unseen);
     const expected = await look(pairsOn([...ran.example_ids, ...unseen.filter((id) => !ran.example_ids.includes(id))]));
     agreed += Number(
-      `${[ran.verdict, ran.rows, ran.ci95_pp]}` === `${[expected.verdict, expected.rows, expected.ci95_pp]}`,
+      `${[ran.verdict, ran.groups, ran.ci95_pp]}` === `${[expected.verdict, expected.groups, expected.ci95_pp]}`,
     );
   }
   console.log(`The whole command gave the same verdict, rows and interval in ${agreed} of ${sample.length} pairs.`);
@@ -174,6 +189,88 @@ async function simulate(): Promise<void> {
   }
 }
 
+/** Rows, and those right both times, only before and only after. From cap-evolve 5dc8604a and gepa b265bf9. */
+const PUBLISHED: [string, number, number, number, number][] = [
+  ["SpreadsheetBench", 635, 285, 32, 52],
+  ["AG News, default adapter", 2000, 1617, 57, 99],
+  ["AG News, confidence adapter", 2000, 1592, 82, 166],
+  ["Rotten Tomatoes", 1066, 960, 15, 33],
+];
+
+function pairOf(a: number, b: number): Paired {
+  return { a: { score: a, tokens: 1, cost: null }, b: { score: b, tokens: 1, cost: null } };
+}
+
+async function resample(): Promise<void> {
+  console.log("Published gains, resampled.");
+  const found = { ours: 0, plain: 0 };
+  for (const [name, rows, both, before, after] of PUBLISHED) {
+    const [random, gap] = [new Random(name), (100 * (after - before)) / rows];
+    const trials: Trial[] = [];
+    for (const _ of range(TRIALS)) {
+      const pairs = range(rows).map(() => {
+        const row = random.int(rows);
+        return pairOf(Number(row < before + both), Number(row >= before && row < before + both + after));
+      });
+      const { up, down } = countFlips(pairs.map(({ a, b }) => b.score - a.score));
+      trials.push({ finding: await look(pairs), gap, ratio: 1 });
+      found.plain += Number(up - down > 1.96 * Math.sqrt(up + down));
+    }
+    found.ours += trials.filter(({ finding }) => finding.verdict === "better").length;
+    tell(`${name}, ${gap.toFixed(1)} points`, trials);
+  }
+  const share = (count: number): string => percent(count / TRIALS / PUBLISHED.length);
+  console.log(
+    `Found ${share(found.ours)}, and one test on all rows ${share(found.plain)}: ${percent(found.ours / found.plain)} of that.`,
+  );
+}
+
+/** SWE-bench's row difficulties in logits, at these percentiles. */
+const DIFFICULTY = [
+  [0, -5],
+  [0.05, -4],
+  [0.1, -3.1],
+  [0.25, -2],
+  [0.5, -0.7],
+  [0.75, 1.8],
+  [0.9, 5.1],
+  [1, 5.1],
+] as const;
+
+function difficultyAt(share: number): number {
+  const next = DIFFICULTY.findIndex(([place]) => place > share);
+  const [[from, low], [to, high]] = [at(DIFFICULTY, next - 1), at(DIFFICULTY, next)];
+  return low + ((high - low) * (share - from)) / (to - from);
+}
+
+async function simulateRows(): Promise<void> {
+  console.log("Simulated rows, as hard as SWE-bench's.");
+  const rateAt = (skill: number): number => mean(range(1000).map((row) => sigmoid(skill - difficultyAt(row / 1000))));
+  const cases: [string, number, number[], number][] = [
+    ["no gap, 304 rows", 0, [304], 1],
+    ["no gap, rows added 5 times", 0, [300, 400, 600, 1000, 2000, 5000], 1],
+    ["no gap, 40 rows and more 5 times", 0, [40, 80, 150, 300, 600, 1200], 1],
+    ["no gap, the first 5,000 of 100,000 rows", 0, [5000], 1],
+    ["no gap, 40 rows, 8 repeats", 0, [40], 8],
+    ["10 points, 40 rows, 1 trial", 10, [40], 1],
+    ["10 points, 40 rows, 8 repeats", 10, [40], 8],
+  ];
+  for (const [name, gap, sizes, repeats] of cases) {
+    const skill = (range(300).find((step) => rateAt(step / 100) >= rateAt(0) + gap / 100) ?? 0) / 100;
+    const [random, trials]: [Random, Trial[]] = [new Random(name), []];
+    const score = (logit: number): number => mean(range(repeats).map(() => Number(random.next() < sigmoid(logit))));
+    for (const _ of range(2 * TRIALS)) {
+      const pairs = range(at(sizes, -1))
+        .map(() => difficultyAt(random.next()))
+        .map((hard) => pairOf(score(-hard), score(skill - hard)));
+      trials.push({ finding: await look(pairs, { sizes, repeats }), gap, ratio: 1 });
+    }
+    tell(name, trials);
+  }
+}
+
 const [, , path] = process.argv;
 if (path) await replay(path);
+await resample();
+await simulateRows();
 await simulate();

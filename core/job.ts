@@ -54,6 +54,7 @@ export const JobFile = z.object({
     budget: z.number(),
     objective: Objective.optional(),
     earlier_budgets: z.array(z.int()).optional(),
+    repeats: z.int().optional(),
   }),
   splits: z.object({ train: ids, validation: ids, test: ids }),
   /** The baseline. */
@@ -147,6 +148,10 @@ export const ResultFile = z.object({
   selection: Selection,
   test: z.object({
     example_ids: ids,
+    /** Where rows are not independent, the number of each one's group. The means count each group once. */
+    groups: z.array(z.int()).optional(),
+    /** The rows whose score differed between repeats. */
+    flaky_ids: ids.optional(),
     baseline_scores: z.array(z.number()),
     deployed_scores: z.array(z.number()),
     baseline_mean: z.number(),

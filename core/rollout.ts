@@ -63,6 +63,8 @@ export const Rollout = z.object({
   phase: Phase,
   candidate: z.string(),
   row: z.string(),
+  /** Missing for a row's first trial. */
+  repeat: z.int().optional(),
   score: z.number(),
   feedback: z.string(),
   /** The start of the answer. The attempt on disk holds all of it. */

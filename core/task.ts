@@ -104,6 +104,10 @@ export interface Task<R extends Row = Row> {
   variables?: string[];
   outputs?: TaskOutputs;
 
+  /** How often a row runs in a test, unless the user says. */
+  repeats?: number;
+  /** The group of rows that it is not independent of, and its label where every label must have as many rows. */
+  kinOf?(row: R): { group?: string; label?: string };
   /** The row as anyone may see it: no gold answer, no hidden test. */
   view(row: R): string;
   /** The same as turns, for a row that is a conversation. */

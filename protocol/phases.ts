@@ -3,16 +3,18 @@ import { addUsage, NO_USAGE, tokensOf, type Usage } from "../core/chat.js";
 import { classWarnings } from "../core/classes.js";
 import { ratioInterval, roundedRatio, spendingOf, type Used } from "../core/cost-ratio.js";
 import { InputError } from "../core/errors.js";
+import { groupNumbers } from "../core/gate.js";
 import { hash } from "../core/hash.js";
 import type { CostRatio, Objective, OptimizationFile, ResultFile, SelectionFile } from "../core/job.js";
-import { at, mean, ROUNDING } from "../core/lists.js";
+import { at, mean, ROUNDING, unique } from "../core/lists.js";
 import { countOutcomes, outcomeWarnings } from "../core/outcomes.js";
-import { type Phase, type Rollout, scoresOf, usageOfAll } from "../core/rollout.js";
+import { type Phase, type Rollout, usageOfAll } from "../core/rollout.js";
+import { byGroup, tally, trialsByRow } from "../core/trials.js";
 import type { Job } from "./job.js";
 import type { Journal } from "./journal.js";
 import { Search } from "./lab.js";
+import { evaluatePairs } from "./pairs.js";
 import type { Runner } from "./runner.js";
-import { evaluatePairs } from "./runner.js";
 
 /** The method searches, on train and validation rows and under the budget. */
 export async function optimizePhase(job: Job, runner: Runner): Promise<OptimizationFile> {
@@ -60,8 +62,13 @@ function countProposals({ journal }: Runner): OptimizationFile["proposals"] {
 }
 
 function costOf(before: readonly Rollout[], after: readonly Rollout[]): ResultFile["test"]["cost"] {
-  const used = ({ usage }: Rollout): Used => ({ tokens: tokensOf(usage), cost: usage.cost });
-  const spent = spendingOf(before.map((rollout, row) => ({ a: used(rollout), b: used(at(after, row)) })));
+  const used = (trials: Rollout[]): Used => {
+    const usage = usageOfAll(trials);
+    const tokens = tokensOf(usage);
+    return { tokens: tokens && tokens / trials.length, cost: usage.cost && usage.cost / trials.length };
+  };
+  const rivals = trialsByRow(after);
+  const spent = spendingOf(trialsByRow(before).map((trials, row) => ({ a: used(trials), b: used(at(rivals, row)) })));
   if (!spent?.totals[0]) return undefined;
   return { ratio: roundedRatio(spent.totals[1] / spent.totals[0]), unit: spent.unit, ci95: ratioInterval(spent, 1.96) };
 }
@@ -82,7 +89,7 @@ function fallbackOf(
 export async function validatePhase(job: Job, runner: Runner, { incumbent }: OptimizationFile): Promise<SelectionFile> {
   const { seed } = job.file;
   const [before, after] = await compare(job, runner, "validate", incumbent);
-  const [baseline, challenger] = [mean(scoresOf(before)), mean(scoresOf(after))];
+  const [baseline, challenger] = [meanOf(job, before), meanOf(job, after)];
   const { objective } = job.file.settings;
   const cost = objective && costOf(before, after);
   const fallback = fallbackOf(challenger - baseline, objective, cost);
@@ -109,7 +116,9 @@ export async function testPhase(
 ): Promise<ResultFile> {
   const { cell, settings, splits, seed, simulated, nonconformance_reasons, expected_seeds, warnings } = job.file;
   const [before, after] = await compare(job, runner, "test", deployed);
-  const [baseline_mean, deployed_mean] = [mean(scoresOf(before)), mean(scoresOf(after))];
+  const [baseline_mean, deployed_mean] = [meanOf(job, before), meanOf(job, after)];
+  const [was, is] = [tally(before), tally(after)];
+  const groups = groupNumbers(job.setup.task, was.rows);
   const { name, topology, size, communication } = deployed.team;
   const isKept = deployed.id === seed.id;
   const onClasses = isKept
@@ -132,9 +141,11 @@ export async function testPhase(
     optimization: { stop_reason, budget, unused_entries, proposals },
     selection: { fallback_reason, baseline_validation_score, incumbent_validation_score, validation_cost },
     test: {
-      example_ids: before.map((rollout) => rollout.row),
-      baseline_scores: scoresOf(before),
-      deployed_scores: scoresOf(after),
+      example_ids: was.rows,
+      groups,
+      flaky_ids: settings.repeats ? unique([...was.flaky, ...is.flaky]) : undefined,
+      baseline_scores: was.scores,
+      deployed_scores: is.scores,
       baseline_mean,
       deployed_mean,
       delta_pp: Number((100 * (deployed_mean - baseline_mean)).toFixed(10)),
@@ -151,11 +162,22 @@ export async function testPhase(
     used: usedBy(runner.journal),
     adjustments: runner.journal.all("adjustment").map((entry) => entry.text),
     cautions,
-    warnings: [...warnings, ...cautions],
+    warnings: [
+      ...warnings,
+      ...(groups
+        ? [`The ${groups.length} test rows are in ${unique(groups).length} groups, and each group counts as one row.`]
+        : []),
+      ...cautions,
+    ],
   };
   await runner.journal.flush();
   runner.folder.write("result", result);
   return result;
+}
+
+function meanOf({ setup }: Job, rollouts: readonly Rollout[]): number {
+  const { rows, scores } = tally(rollouts);
+  return mean(byGroup(scores, groupNumbers(setup.task, rows)));
 }
 
 /** Runs the baseline and a rival on the same rows with the same request seeds. The baseline as its own rival runs once. */
@@ -170,7 +192,7 @@ async function compare(
   const sides = rival.id === seed.id ? [seed] : [seed, rival];
   const results = await evaluatePairs(
     sides.map((candidate) => ({ runner, candidate })),
-    { phase, rows, seed: cell.seed },
+    { phase, rows, seed: cell.seed, repeats: job.file.settings.repeats },
   );
   return [at(results, 0), at(results, -1)];
 }

@@ -25,6 +25,7 @@ export interface RolloutRequest {
   candidate: Candidate;
   row: string;
   seed: number;
+  repeat?: number;
   active?: readonly string[];
 }
 

@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Candidate } from "../core/candidate.js";
 import { NO_USAGE } from "../core/chat.js";
 import { hash } from "../core/hash.js";
-import { at, settleAll } from "../core/lists.js";
+import { settleAll } from "../core/lists.js";
 import type { Rollout } from "../core/rollout.js";
 import type { WorkFolder } from "../system/work-folder.js";
 import { updateBasis } from "./basis.js";
@@ -15,8 +14,8 @@ import { FolderRecorder } from "./recorder.js";
 import type { Executor, RolloutRequest } from "./rollout.js";
 import { performRollout, usageAtPrice } from "./rollout.js";
 import { replicasOf } from "./rollout-chat.js";
-import type { Evaluating, Setup } from "./setup.js";
-import { evaluations, requireRows, rowOf } from "./setup.js";
+import type { Setup } from "./setup.js";
+import { requireRows, rowOf } from "./setup.js";
 import type { Work } from "./work.js";
 
 const CLAIM_POLL_MS = 200;
@@ -131,7 +130,7 @@ export class Runner {
               performRollout(setup, request, recorder));
       const { attempt } = recorder.saved;
       if (attempt && !shared) await cache?.put({ rollout, attempt });
-      this.journal.append({ type: "rollout", ...rollout });
+      this.journal.append({ type: "rollout", ...rollout, ...(request.repeat && { repeat: request.repeat }) });
     } finally {
       recorder.close();
     }
@@ -142,24 +141,6 @@ export class Runner {
     const shared = source?.get(key);
     return shared && !this.ledger.conflictWith(shared.attempt.conditions) ? shared : undefined;
   }
-}
-
-/** Some texts on one setup. */
-export interface Contender {
-  runner: Runner;
-  candidate: Candidate;
-}
-
-/** Runs each side on the same rows with the same request seeds, uncharged, and gives each side's rollouts. */
-export async function evaluatePairs(sides: readonly Contender[], evaluating: Evaluating): Promise<Rollout[][]> {
-  const requests = sides.map(({ runner, candidate }) => evaluations(runner.setup, candidate, evaluating));
-  at(sides, 0).runner.work.beginPhase(evaluating.phase, requests.flat().length);
-  for (const [side, { runner }] of sides.entries()) runner.expect(at(requests, side));
-  // Row by row, so that all sides use an image while it is at hand, and a stopped command leaves whole pairs.
-  const ran = await settleAll(
-    evaluating.rows.flatMap((_, row) => sides.map(({ runner }, side) => runner.rollout(at(at(requests, side), row)))),
-  );
-  return sides.map((_, side) => ran.filter((_rollout, index) => index % sides.length === side));
 }
 
 /** An excluded row keeps its place in every list, and is the same for every candidate. */

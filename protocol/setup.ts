@@ -2,6 +2,7 @@ import type { Candidate } from "../core/candidate.js";
 import { InputError } from "../core/errors.js";
 import { hash, seedFrom } from "../core/hash.js";
 import type { Cell } from "../core/job.js";
+import { range } from "../core/lists.js";
 import type { Phase } from "../core/rollout.js";
 import type { Limits, Row, Task } from "../core/task.js";
 import { suggest } from "../core/text.js";
@@ -59,19 +60,29 @@ export function setupIdentity(setup: Setup): Record<string, unknown> {
 export function evaluations(
   setup: Setup,
   candidate: Candidate,
-  { phase, rows, seed: workSeed }: Evaluating,
+  { phase, rows, seed: workSeed, repeats = 1 }: Evaluating,
 ): RolloutRequest[] {
   const setupId = hash(setupIdentity(setup));
-  return rows.map((row) => {
-    const seed = seedFrom(workSeed, phase, row);
-    return { key: hash(setupId, candidate.id, rowOf(setup, row), seed), phase, candidate, row, seed };
-  });
+  return rows.flatMap((row) =>
+    range(repeats).map((repeat) => {
+      const seed = repeat ? seedFrom(workSeed, phase, row, repeat) : seedFrom(workSeed, phase, row);
+      return {
+        key: hash(setupId, candidate.id, rowOf(setup, row), seed),
+        phase,
+        candidate,
+        row,
+        seed,
+        ...(repeat && { repeat }),
+      };
+    }),
+  );
 }
 
 export interface Evaluating {
   phase: Phase;
   rows: readonly string[];
   seed: number;
+  repeats?: number;
 }
 
 export function requireRows({ rows }: Setup, excluded: readonly string[]): void {

@@ -2,6 +2,7 @@
 
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { SIDE_FOLDERS } from "../core/comparison.js";
 import { InputError } from "../core/errors.js";
 import type { WorkFile, WorkKind } from "../core/work.js";
 import { ENGINE } from "../core/work.js";
@@ -31,7 +32,6 @@ interface Kind {
   result?: string;
 }
 
-export const SIDE_FOLDERS = ["a", "b"] as const;
 const COMMON = ["journal.jsonl", "attempts", "candidates", "replies", "checks.json", "state.json"];
 const GRADES = ["results.jsonl", "summary.json", "eval_logs"];
 const OUT_DIR = "choose another --out-dir";
@@ -124,7 +124,7 @@ export function claimFolder(spec: WorkSpec): WorkFile {
 /** The folders of the journals of the work in `dir`. */
 export function journalsIn(dir: string): WorkFolder[] {
   const { parts = ["."] } = KINDS[readWork(dir)?.kind ?? "job"];
-  return parts.map((part) => new WorkFolder(join(dir, part)));
+  return parts.filter((part) => existsSync(join(dir, part))).map((part) => new WorkFolder(join(dir, part)));
 }
 
 /** A first try that failed before it got anything has nothing to protect. */

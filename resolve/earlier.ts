@@ -60,7 +60,16 @@ export async function openEarlier(ref: string, today: OpenSetup, notice: Notice)
       !topology.loaded &&
       !topology.origins &&
       `git:${ref} holds none of the files that the texts come from. Commit them first.`;
-    return { ...today, task, topology, limits: { steps, tokens }, close, doubt: unseen ?? (untracked || undefined) };
+    const rows = new Map(task.rows.map((row) => [row.id, row]));
+    return {
+      ...today,
+      task,
+      rows,
+      topology,
+      limits: { steps, tokens },
+      close,
+      doubt: unseen ?? (untracked || undefined),
+    };
   } catch (error) {
     await close();
     const words = messageOf(error).replaceAll(`${snapshot.pathOf(".")}/`, "");

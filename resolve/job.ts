@@ -1,6 +1,7 @@
 import { realpathSync } from "node:fs";
 import { normalize, relative } from "node:path";
 import { InputError } from "../core/errors.js";
+import { admitRows } from "../core/gate.js";
 import { hash } from "../core/hash.js";
 import { cellId, type JobFile, jobIdentity } from "../core/job.js";
 import type { Problem } from "../core/lab.js";
@@ -18,6 +19,7 @@ import { seedsInGrid } from "./grid.js";
 import type { ChosenMethod } from "./method.js";
 import { openMethod } from "./method.js";
 import { SIM } from "./models.js";
+import { rowsSeenFor } from "./searched.js";
 import type { OpenSetup } from "./setup.js";
 import type { JobSpec } from "./spec.js";
 
@@ -57,7 +59,7 @@ export async function prepareJob(spec: JobSpec, setup: OpenSetup): Promise<Prepa
 
   const { task, topology } = setup;
 
-  const splits = splitsOf(setup);
+  const [splits, repeats] = [splitsOf(setup), spec.repeats ?? task.repeats ?? 1];
   const problem = {
     budget,
     train: splits.train.length,
@@ -73,6 +75,7 @@ export async function prepareJob(spec: JobSpec, setup: OpenSetup): Promise<Prepa
     settings: {
       budget,
       method: chosen.identity,
+      ...(repeats > 1 && { repeats }),
       // A search for cost is steered by the price.
       ...(chosen.objective && { objective: chosen.objective, price: setup.models.task.settings.price }),
       ...(earlier && { earlier_budgets: [...(earlier.settings.earlier_budgets ?? []), earlier.settings.budget] }),
@@ -89,6 +92,7 @@ export async function prepareJob(spec: JobSpec, setup: OpenSetup): Promise<Prepa
     nonconformance_reasons: [
       ...departuresOf(spec, cell, task, embeds),
       ...(earlier ? ["it goes on from an earlier search"] : []),
+      ...(spec.repeats && spec.repeats > 1 ? ["its rows are repeated"] : []),
       ...(simulated ? ["the model is simulated"] : []),
     ],
     expected_seeds: gridSeeds.length ? gridSeeds : grid.protocol.seeds,
@@ -145,7 +149,8 @@ export function rowsIdentity({ rows }: Setup, splits: JobFile["splits"]): string
   return hash(Object.values(splits).flatMap((ids) => ids.map((id) => hash(rows.get(id) ?? null))));
 }
 
-function splitsOf({ task, rows }: Setup): JobFile["splits"] {
+function splitsOf(setup: Setup): JobFile["splits"] {
+  const { task, rows, topology } = setup;
   const home = new Map<string, string>();
   const split = (name: string): string[] => {
     const ids = task.splits[name] ?? [];
@@ -162,7 +167,16 @@ function splitsOf({ task, rows }: Setup): JobFile["splits"] {
     }
     return ids;
   };
-  return { train: split("train"), validation: split("validation"), test: split("test") };
+  const splits = { train: split("train"), validation: split("validation"), test: split("test") };
+  // The baseline may be what an earlier search wrote.
+  const seen = rowsSeenFor(topology.seed, setup);
+  if (!seen.length) return splits;
+  const unseen = new Set(admitRows(task, { asked: splits.test, seen, keepsCopies: true, seed: 0 }).flat());
+  if (!unseen.size)
+    throw new InputError(
+      `An earlier search wrote these texts, and saw every test row of ${task.name}. Give other test rows.`,
+    );
+  return { ...splits, test: splits.test.filter((id) => unseen.has(id)) };
 }
 
 function embeddingOf(method: string, { models }: Setup): string {

@@ -66,6 +66,9 @@ export type ExecutionOptions = z.output<typeof ExecutionOptions>;
 
 export const DEFAULT_MARGIN = 5;
 
+/** How often each row runs on each side, at most. The default is the task's, which is 1 but for cases. */
+export const Repeats = z.int().min(1).max(100).optional();
+
 export const ConfirmOptions = z.object({
   /** Ends each job with a comparison of its baseline and what it deployed, on rows that its search did not see. */
   confirm: z.boolean().default(false),
@@ -73,6 +76,7 @@ export const ConfirmOptions = z.object({
   margin: z.number().min(0).max(100).optional(),
   /** The most rows that a comparison may run. */
   maxRows: z.int().positive().optional(),
+  repeats: Repeats,
 });
 export type ConfirmOptions = z.output<typeof ConfirmOptions>;
 

@@ -43,6 +43,7 @@ export interface JobSpec extends SetupSpec {
   allowAnyCell: boolean;
   /** The folder of a job that this one goes on from. */
   from?: string;
+  repeats?: number;
 }
 
 /** With a queue the workers set the pace, so the coordinator's own limit is wide. */
@@ -54,6 +55,7 @@ export function jobSpec(grid: Grid, options: JobOptions, notice: Notice): JobSpe
     ...setupSpec(grid, options, notice),
     method: withObjective(choose(grid, "method", options.method), options),
     from: options.from,
+    repeats: options.repeats,
     seed,
     budget,
     out,

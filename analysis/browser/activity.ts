@@ -1,10 +1,12 @@
-import { sum } from "../../core/lists.js";
 import { plural, spending } from "../../core/numbers.js";
-import type { Spent } from "../figures.js";
+import type { Spent } from "../../core/spent.js";
+import { addSpent } from "../../core/spent.js";
+import { confirmationText } from "../comparison-words.js";
 import type { Activity } from "../overview.js";
 import { capText, explainStanding } from "../story-words.js";
+import type { WorkLine } from "../works.js";
 import { isLive } from "./data.js";
-import { add, badge, type Child, h, link, longTable, section, set } from "./dom.js";
+import { add, badge, type Child, h, keepingFocus, link, longTable, section, set } from "./dom.js";
 
 type Unfinished = Activity["unfinished"][number];
 
@@ -12,7 +14,7 @@ type Unfinished = Activity["unfinished"][number];
 let redraw: ((activity: Activity) => void) | undefined;
 
 export function refreshActivity(activity: Activity): void {
-  redraw?.(activity);
+  keepingFocus(() => redraw?.(activity));
 }
 
 /** When the page was written, what all jobs have paid, and how the unfinished ones that are `wanted` stand. */
@@ -22,31 +24,34 @@ export function activityBox(
   wanted: (job: Unfinished) => boolean,
 ): HTMLElement {
   const box = h("div.activity");
-  redraw = ({ written_at, unfinished: all }) => {
+  redraw = ({ written_at, unfinished: all, others }) => {
     const unfinished = all
       .filter(wanted)
       .sort((a, b) => Number(b.standing?.state === "running") - Number(a.standing?.state === "running"));
-    const paid = [...paidByFinished, ...all.flatMap(({ standing }) => standing?.paid ?? [])];
-    const total = (part: keyof Spent): number | null =>
-      paid.some((one) => one[part] === null) ? null : sum(paid.map((one) => one[part] ?? 0));
+    const paid = [
+      ...paidByFinished,
+      ...all.flatMap(({ standing }) => standing?.paid ?? []),
+      ...others.map((work) => work.paid),
+    ];
+    const listed = others.filter(({ kind, standing }) => kind === "comparison" || standing);
     const time = new Date(written_at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" });
-    const isExpanded = box.querySelector("tbody") !== null && !box.querySelector("p.more");
+    const shown = (table: string): number => Math.max(8, box.querySelectorAll(`table.${table} tbody tr`).length);
+    const [jobsShown, othersShown] = [shown("unfinished"), shown("others")];
     box.replaceChildren();
     add(box, [
       h(
         "p.muted",
-        `${isLive ? "Live, as of" : "Written"} ${time}. All jobs together have paid for ${spending({ tokens: total("tokens"), cost: total("cost") })}.`,
+        `${isLive ? "Live, as of" : "Written"} ${time}. All work here has paid for ${spending(addSpent(paid))}.`,
       ),
       unfinished.length > 0 &&
         section(
           `Not finished: ${plural(unfinished.length, "job")}`,
-          longTable(
-            "table.unfinished",
-            ["Job", "State", "Paid so far"],
-            unfinished,
-            rowOf,
-            isExpanded ? unfinished.length : 8,
-          ),
+          longTable("table.unfinished", ["Job", "State", "Paid so far"], unfinished, rowOf, jobsShown),
+        ),
+      listed.length > 0 &&
+        section(
+          "Comparisons and other work",
+          longTable("table.others", ["Work", "State", "Paid"], listed, workRow, othersShown),
         ),
     ]);
   };
@@ -64,4 +69,14 @@ function rowOf({ page, cell, label, standing }: Unfinished): Child[] {
     "aria-hidden": "true",
   });
   return [about, [explainStanding(standing), bar], [spending(standing.paid), h("small", capText(standing))]];
+}
+
+function workRow({ name, kind, label, paid, standing, contests }: WorkLine): Child[] {
+  const titles = contests.map(({ page, title }) => h("div", link("a", page, h("strong", title))));
+  const verdicts = contests.map(({ found }) => found && h("div", confirmationText(found)));
+  return [
+    [titles.length ? titles : h("strong", kind), h("small", `${name} `, badge(label))],
+    standing ? explainStanding(standing) : verdicts,
+    [spending(paid), standing && h("small", capText(standing))],
+  ];
 }

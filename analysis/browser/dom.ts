@@ -89,3 +89,15 @@ const GLYPHS: Record<Verdict, string> = { better: "▲", worse: "▼", cannot_te
 export function pill(verdict: Verdict, text = VERDICTS[verdict]): HTMLElement {
   return h(`span.pill.${verdict}`, set(h("span.glyph", GLYPHS[verdict]), { "aria-hidden": "true" }), text);
 }
+
+/** Replaces a part of the page, and gives the keyboard's focus to what stands for the element that had it. */
+export function keepingFocus(replace: () => void, isWanted = true): void {
+  const nameOf = (element: Element): string =>
+    `${element.tagName} ${element.getAttribute("href") ?? element.getAttribute("name") ?? element.textContent?.slice(0, 12)}`;
+  const name = document.activeElement && nameOf(document.activeElement);
+  const alike = (): HTMLElement[] =>
+    [...document.querySelectorAll<HTMLElement>("a, button, select, summary")].filter((one) => nameOf(one) === name);
+  const place = alike().indexOf(document.activeElement as HTMLElement);
+  replace();
+  if (isWanted) alike()[place]?.focus({ preventScroll: true });
+}

@@ -1,21 +1,21 @@
 import { at, groupBy } from "../../core/lists.js";
-import { percent, plural, spending } from "../../core/numbers.js";
+import { percent, spending } from "../../core/numbers.js";
 import { shortName } from "../charts/chart.js";
 import { jobCharts } from "../charts/job.js";
 import { classTables } from "../class-tables.js";
 import type { Change, Step, TeamPoint } from "../lineage.js";
 import type { JobPage } from "../page/data.js";
-import type { Story, TestRow } from "../story.js";
+import type { Story } from "../story.js";
 import {
-  changeOn,
   changesHeading,
   EDIT_COLUMNS,
   EDIT_EFFECTS,
   editCells,
   explainConfirmation,
+  explainNoChange,
+  explainParts,
   explainUnfinished,
   factsOf,
-  flippedRows,
   hasSearched,
   listedSteps,
   originOf,
@@ -30,10 +30,7 @@ import { wordDiff } from "../word-diff.js";
 import { explainPower, explainVerdict } from "../words.js";
 import { badge, banner, type Child, fold, h, link, longTable, pill, section, set } from "./dom.js";
 import { figure } from "./figure.js";
-
-export function jobTitle({ cell }: Story): string {
-  return `${cell.method} · ${cell.topology}`;
-}
+import { rowList } from "./row.js";
 
 export function jobPage(job: JobPage, page: string, back: string): Child {
   const { cell, label, nonconformance_reasons: reasons, ablation, notes } = job;
@@ -43,14 +40,14 @@ export function jobPage(job: JobPage, page: string, back: string): Child {
     h(
       "header",
       h("nav", link("a", back, "← All results")),
-      h("h1", jobTitle(job)),
+      h("h1", job.title),
       h("p.muted", `${cell.dataset} · ${cell.model} · seed ${cell.seed} · `, h("code", job.job)),
     ),
     banner(label, label === "non-conformant" && reasons.length > 0 && ` Here, ${reasons.join("; ")}.`),
     job.withheld && h("p.banner", WITHHELD_NOTE),
     ...job.cautions.map((text) => h("p.banner", text)),
     outcome(job),
-    job.best && hasSearched(job) && section(changesHeading(job), changes(job.best)),
+    job.best && hasSearched(job) && section(changesHeading(job), changes(job.best, job)),
     job.edits.length > 0 &&
       section(marked("Edits weighed"), [
         longTable("table.edits", EDIT_COLUMNS, job.edits, editCells),
@@ -68,7 +65,7 @@ export function jobPage(job: JobPage, page: string, back: string): Child {
         longTable("table.classes", columns, cells, (row) => row, 12),
       ),
     ),
-    job.rows.length > 0 && section(marked("Test rows that flipped"), rows(job, page)),
+    job.rows.length > 0 && section(marked("Test rows that flipped"), rowList(job, page, job.status === "completed")),
     job.teams.length > 0 &&
       section(marked("Teams tried"), h("div.charts", charts.teams && figure(charts.teams), teams(job))),
     latest(job, page),
@@ -88,7 +85,16 @@ function outcome(story: Story): HTMLElement {
   const confirmed =
     story.confirmation &&
     h("p.confirmation", h("strong", `Compared further: ${story.confirmation.verdict}. `), explainConfirmation(story));
-  return h("div.card", h("p.lead", verdict ?? explainUnfinished(story)), confirmed, h("dl.facts", facts));
+  return h(
+    "div.card",
+    h("p.lead", verdict ?? explainUnfinished(story)),
+    confirmed,
+    explainParts(story).map((text) => h("p.confirmation", text)),
+    story.parts.flatMap(({ contests }) =>
+      contests.map(({ page }) => h("p", link("a", page, "The comparison's own page"))),
+    ),
+    h("dl.facts", facts),
+  );
 }
 
 function latest({ latest: rollouts = [], lineage: steps }: JobPage, page: string): Child {
@@ -100,9 +106,8 @@ function latest({ latest: rollouts = [], lineage: steps }: JobPage, page: string
   return items.length > 0 && section("Latest rollouts", h("div.card", h("ul.rows", items)));
 }
 
-function changes({ team, seed_team, changes: texts }: NonNullable<Story["best"]>): Child {
-  if (team === seed_team && !texts.length)
-    return h("p.card.muted", "Nothing: the baseline is still the best candidate.");
+function changes({ team, seed_team, changes: texts }: NonNullable<Story["best"]>, story: Story): Child {
+  if (team === seed_team && !texts.length) return h("p.card.muted", explainNoChange(story));
   const moved =
     team !== seed_team &&
     h("div.change", h("h3", h("code", "team")), h("pre", h("del", seed_team), " ", h("ins", team)));
@@ -114,52 +119,6 @@ function diff({ component, before, after }: Change): HTMLElement {
     kind === "same" ? text : h(kind === "added" ? "ins" : "del", text),
   );
   return h("div.change", h("h3", h("code", component)), h("pre", pieces));
-}
-
-export function hasTranscripts({ transcripts }: JobPage, { baseline, deployed }: TestRow): boolean {
-  return [baseline, deployed].some(({ rollout }) => rollout !== null && Object.hasOwn(transcripts, rollout));
-}
-
-export function rowRoute(job: JobPage, page: string, row: TestRow): string {
-  return `${page}/${job.rows.indexOf(row)}`;
-}
-
-function rows(job: JobPage, page: string): HTMLElement {
-  const flipped = flippedRows(job);
-  const same = job.rows.filter((row) => changeOn(row) === 0);
-  const item = (row: TestRow): HTMLElement => {
-    const change = changeOn(row);
-    const mark =
-      change === 0 ? pill("cannot_tell", "same") : change > 0 ? pill("better", "rose") : pill("worse", "fell");
-    const content = [
-      mark,
-      h("span.name", row.row),
-      h("span.muted", `${scoreText(row.baseline.score)} → ${scoreText(row.deployed.score)}`),
-    ];
-    return h(
-      "li",
-      hasTranscripts(job, row) ? link("a.row", rowRoute(job, page, row), content) : h("span.row", content),
-    );
-  };
-  const readable = job.rows.some((row) => hasTranscripts(job, row));
-  const soFar =
-    job.status === "completed"
-      ? ""
-      : `The test is not finished: both sides have run ${plural(job.rows.length, "row")} so far. `;
-  const hint = readable ? "Choose a row to read both transcripts side by side." : "";
-  const lead = soFar + (flipped.length ? hint : soFar ? "None of those flipped." : "No row flipped.");
-  return h(
-    "div.card",
-    lead && h("p.muted", lead),
-    flipped.length > 0 && h("ul.rows", flipped.map(item)),
-    same.length > 0 &&
-      fold(
-        "details.rest",
-        `${plural(same.length, "row")} scored the same`,
-        () => h("ul.rows", same.map(item)),
-        !flipped.length,
-      ),
-  );
 }
 
 function teams({ teams: points }: Story): HTMLElement {

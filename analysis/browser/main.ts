@@ -1,9 +1,10 @@
 import { messageOf } from "../../core/errors.js";
 import type { Activity } from "../overview.js";
-import type { JobPage } from "../page/data.js";
+import type { ComparisonPage, JobPage } from "../page/data.js";
 import { refreshActivity } from "./activity.js";
+import { comparisonPage } from "./comparison.js";
 import { isLive, load, reload, startPage } from "./data.js";
-import { add, type Child, h, link, set } from "./dom.js";
+import { add, type Child, h, keepingFocus, link, set } from "./dom.js";
 import { jobPage } from "./job.js";
 import { overviewPage } from "./overview.js";
 import { rolloutPage, rowPage } from "./row.js";
@@ -23,17 +24,18 @@ let filters = new URLSearchParams();
 const places = new Map<string, Place>();
 let shown = "";
 
-/** The routes are `?filters`, `job-…`, `job-…/row` and `job-…/rollout-…`. */
+/** The routes are `?filters`, a job's or a comparison's page, `PAGE/row` and `PAGE/rollout-…`. */
 async function view(route: string): Promise<Child> {
-  const [, page, row, key] = /^(job-[0-9a-f]+)(?:\/(\d+)|\/rollout-(\w+))?$/.exec(route) ?? [];
+  const [, page, row, key] = /^((?:job|comparison)-[0-9a-f]+)(?:\/(\d+)|\/rollout-(\w+))?$/.exec(route) ?? [];
   if (!page) {
     filters = new URLSearchParams(route);
     return overviewPage(filters);
   }
-  const job = await load<JobPage>(page);
+  const job = await load<JobPage | ComparisonPage>(page);
   if (key) return rolloutPage(job, page, key);
   const testRow = job.rows[Number(row)];
-  return testRow ? rowPage(job, page, testRow) : jobPage(job, page, `?${filters}`);
+  if (testRow) return rowPage(job, page, testRow);
+  return "looks" in job ? comparisonPage(job, page, `?${filters}`) : jobPage(job, page, `?${filters}`);
 }
 
 function titleOf(fold: HTMLDetailsElement): string {
@@ -70,7 +72,7 @@ async function show(cause: "load" | "navigation" | "change"): Promise<void> {
   const main = set(add(h("main"), content), place ? { style: `min-height: ${place.height}px` } : {});
   const folds = new Map(place?.folds);
   for (const fold of main.querySelectorAll("details")) fold.open = folds.get(titleOf(fold)) ?? fold.open;
-  document.querySelector("main")?.replaceWith(main);
+  keepingFocus(() => document.querySelector("main")?.replaceWith(main), cause === "change");
   document.getElementById("vg-tooltip-element")?.classList.remove("visible");
   const title = main.querySelector("h1");
   document.title = `${title?.firstChild?.textContent} – promptgrid`;

@@ -1,25 +1,24 @@
 import { unique } from "../../core/lists.js";
-import { spending } from "../../core/numbers.js";
-import type { JobPage } from "../page/data.js";
-import type { Side, TestRow } from "../story.js";
+import { plural, spending } from "../../core/numbers.js";
+import type { RowsPage } from "../page/data.js";
+import type { Side, TestRow } from "../rows.js";
 import { changeOn, flippedRows, scoreText } from "../story-words.js";
 import type { Part, Transcript, Turn } from "../transcript.js";
 import { load } from "./data.js";
 import { badge, type Child, fold, h, link, pill } from "./dom.js";
-import { hasTranscripts, jobTitle, rowRoute } from "./job.js";
 
 /** Longer texts start folded, so that the course of a conversation fits on a screen. */
 const SHORT_TEXT = 400;
 const SPEAKER_COLOURS = 6;
 
 /** Both sides' transcripts of one test row. */
-export async function rowPage(job: JobPage, page: string, row: TestRow): Promise<Child> {
+export async function rowPage(job: RowsPage, page: string, row: TestRow): Promise<Child> {
   const sides: [string, Side][] =
     row.baseline.rollout === row.deployed.rollout
       ? [["Baseline, which stayed deployed", row.baseline]]
       : [
-          ["Baseline", row.baseline],
-          ["Deployed", row.deployed],
+          [job.sides[0], row.baseline],
+          [job.sides[1], row.deployed],
         ];
   const columns = sides.map(async ([name, { rollout, score }]) => {
     const file = rollout === null ? undefined : job.transcripts[rollout];
@@ -48,7 +47,7 @@ export async function rowPage(job: JobPage, page: string, row: TestRow): Promise
   return [
     h(
       "header",
-      h("nav", link("a.back", page, `← ${jobTitle(job)}`), neighbour(-1, "Previous row"), neighbour(1, "Next row")),
+      h("nav", link("a.back", page, `← ${job.title}`), neighbour(-1, "Previous row"), neighbour(1, "Next row")),
       h("h1", row.row, " ", change !== 0 && (change > 0 ? pill("better", "rose") : pill("worse", "fell"))),
     ),
     h("div.sides", await Promise.all(columns)),
@@ -56,11 +55,11 @@ export async function rowPage(job: JobPage, page: string, row: TestRow): Promise
 }
 
 /** One rollout's transcript, which only `view` has at hand. */
-export async function rolloutPage(job: JobPage, page: string, key: string): Promise<Child> {
+export async function rolloutPage(job: RowsPage, page: string, key: string): Promise<Child> {
   const transcript = await load<Transcript>(`${page}/${key}`);
   const title = h("h2", `In the ${transcript.phase} phase, scored ${scoreText(transcript.score)} `, badge(job.label));
   return [
-    h("header", h("nav", link("a.back", page, `← ${jobTitle(job)}`)), h("h1", transcript.row)),
+    h("header", h("nav", link("a.back", page, `← ${job.title}`)), h("h1", transcript.row)),
     h("div.sides", h("article.card.side", sideView(title, transcript))),
   ];
 }
@@ -147,5 +146,48 @@ function patch(content: string): HTMLElement {
   return h(
     "pre.patch",
     lines.map((line) => h(`span${kindOf(line)}`, `${line}\n`)),
+  );
+}
+
+export function hasTranscripts({ transcripts }: RowsPage, { baseline, deployed }: TestRow): boolean {
+  return [baseline, deployed].some(({ rollout }) => rollout !== null && Object.hasOwn(transcripts, rollout));
+}
+
+export function rowRoute(job: RowsPage, page: string, row: TestRow): string {
+  return `${page}/${job.rows.indexOf(row)}`;
+}
+
+export function rowList(job: RowsPage, page: string, isFinished: boolean): HTMLElement {
+  const flipped = flippedRows(job);
+  const same = job.rows.filter((row) => changeOn(row) === 0);
+  const item = (row: TestRow): HTMLElement => {
+    const change = changeOn(row);
+    const mark =
+      change === 0 ? pill("cannot_tell", "same") : change > 0 ? pill("better", "rose") : pill("worse", "fell");
+    const content = [
+      mark,
+      h("span.name", row.row),
+      h("span.muted", `${scoreText(row.baseline.score)} → ${scoreText(row.deployed.score)}`),
+    ];
+    return h(
+      "li",
+      hasTranscripts(job, row) ? link("a.row", rowRoute(job, page, row), content) : h("span.row", content),
+    );
+  };
+  const readable = job.rows.some((row) => hasTranscripts(job, row));
+  const soFar = isFinished ? "" : `It is not finished: both sides have run ${plural(job.rows.length, "row")} so far. `;
+  const hint = readable ? "Choose a row to read both transcripts side by side." : "";
+  const lead = soFar + (flipped.length ? hint : soFar ? "None of those flipped." : "No row flipped.");
+  return h(
+    "div.card",
+    lead && h("p.muted", lead),
+    flipped.length > 0 && h("ul.rows", flipped.map(item)),
+    same.length > 0 &&
+      fold(
+        "details.rest",
+        `${plural(same.length, "row")} scored the same`,
+        () => h("ul.rows", same.map(item)),
+        !flipped.length,
+      ),
   );
 }

@@ -17,7 +17,7 @@ export function jobCharts(story: Story): Partial<Record<"progress" | "ablation" 
   };
   const priced = story.teams.filter(({ tokens }) => tokens !== null);
   return {
-    ...(story.progress.length > 0 && {
+    ...(story.progress.length > 1 && {
       progress: {
         ...about,
         kind: "progress",

@@ -1,4 +1,4 @@
-import { at, groupBy, unique } from "../../core/lists.js";
+import { at, groupBy, sortedBy, unique } from "../../core/lists.js";
 import { signed } from "../../core/numbers.js";
 import { printable } from "../../core/text.js";
 import type { Comparison } from "../compare.js";
@@ -32,11 +32,10 @@ export function panelsOf(
     const own = controls.filter(
       (control) => control.label === label && control.cell.dataset === dataset && control.cell.model === model,
     );
-    const seeds = unique(group.flatMap((line) => line.seeds)).sort((a, b) => a - b);
+
     const narrowed = filters.filter(([axis]) => axis !== "dataset" && axis !== "model");
     const only = narrowed.flatMap(([axis, value]) => (axis === "seed" ? [] : `only ${axis} ${value}`));
     const about = {
-      subject: [dataset, model, `${seeds.length > 1 ? "seeds" : "seed"} ${seeds.join(", ")}`, ...only].join(" · "),
       scope: [
         dataset,
         model,
@@ -46,9 +45,23 @@ export function panelsOf(
       caveat: caveatOf(group),
       label,
     };
-    const charts = chartsOf(group, own, methods).map((chart) => ({ ...chart, ...about }));
+    const charts = chartsOf(group, own, methods).map((chart) => ({
+      ...chart,
+      ...about,
+      subject: [dataset, model, seedsOf(chart.kind === "control" ? own : group), ...only].join(" · "),
+    }));
     return { dataset, model, label, lines: group, charts };
   });
+}
+
+/** The seeds that the marks rest on. Those that differ from the commonest are named. */
+function seedsOf(marks: readonly Pick<Line, "cell" | "seeds">[]): string {
+  const words = ({ seeds }: Pick<Line, "seeds">): string =>
+    `${seeds.length > 1 ? "seeds" : "seed"} ${seeds.join(", ")}`;
+  const [usual = [], ...others] = sortedBy(groupBy(marks, words), ({ length }) => length);
+  const named = (some: typeof usual): string =>
+    some.length > INCOMPLETE_NAMED ? `${some.length} others` : some.map((mark) => nameOf(mark).join(" ")).join(", ");
+  return [words(at(usual, 0)), ...others.map((some) => `for ${named(some)}, ${words(at(some, 0))}`)].join("; ");
 }
 
 export function methodsOf(lines: readonly Line[]): string[] {

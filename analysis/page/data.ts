@@ -4,14 +4,39 @@ import { hash } from "../../core/hash.js";
 import type { Rollout } from "../../core/rollout.js";
 import type { FoundJob } from "../jobs.js";
 import type { Activity } from "../overview.js";
+import type { TestRow } from "../rows.js";
 import type { Standing } from "../standing.js";
 import type { Story } from "../story.js";
+import type { Label } from "../words.js";
+import type { ComparisonStory, WorkLine } from "../works.js";
 
 export const LONGEST_MESSAGE = 30_000;
 
-/** A job's page: its story, and the name of the data for each rollout whose transcript can be loaded. */
-export interface JobPage extends Story {
+/** What a page needs to show two sides' rows, with the name of the data for each transcript that can be loaded. */
+export interface RowsPage {
+  title: string;
+  label: Label;
+  sides: [string, string];
+  rows: TestRow[];
   transcripts: Record<string, string>;
+}
+
+export type ComparisonPage = ComparisonStory & RowsPage;
+
+export function comparisonPageOf(story: ComparisonStory, transcripts: RowsPage["transcripts"]): ComparisonPage {
+  return { ...story, sides: ["A", "B"], transcripts };
+}
+
+export function jobPageOf(story: Story, transcripts: RowsPage["transcripts"]): JobPage {
+  return {
+    ...story,
+    title: `${story.cell.method} · ${story.cell.topology}`,
+    sides: ["Baseline", "Deployed"],
+    transcripts,
+  };
+}
+
+export interface JobPage extends Story, RowsPage {
   /** In `view`, the latest rollouts of a job that is not finished. */
   latest?: Pick<Rollout, "key" | "phase" | "row" | "candidate" | "score">[];
 }
@@ -31,10 +56,12 @@ export function pagesOf(jobs: readonly FoundJob[]): Map<FoundJob, string> {
 export function activityOf(
   pages: ReadonlyMap<FoundJob, string>,
   standingOf: (job: FoundJob) => Standing | null,
+  others: WorkLine[],
 ): Activity {
   const unfinished = [...pages].filter(([job]) => !job.result);
   return {
     written_at: new Date().toISOString(),
+    others,
     unfinished: unfinished.map(([job, page]) => ({
       page,
       cell: job.cell,

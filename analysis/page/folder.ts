@@ -18,7 +18,7 @@ export interface ListedChart {
   files: string[];
 }
 
-const DATA_FILE = /^(job|rollout)-[0-9a-f]{20}\.js$/;
+const DATA_FILE = /^(job|comparison|rollout)-[0-9a-f]{20}\.js$/;
 
 /** Where a report is written. It replaces an earlier report whole, and touches nothing else. */
 export class ReportFolder {

@@ -1,19 +1,26 @@
-import { readdirSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join, sep } from "node:path";
+import { SIDE_FOLDERS } from "../../core/comparison.js";
 import type { Notice } from "../../core/progress.js";
 import { isClaimed } from "../../system/lock.js";
 import type { StatisticsSettings } from "../aggregate.js";
 import { figuresOf } from "../figures.js";
-import { type FoundJob, findJobs } from "../jobs.js";
+import type { FoundJob } from "../jobs.js";
+import { findWork } from "../jobs.js";
 import { jobLinesOf, type Overview, overviewOf } from "../overview.js";
 import { JobRecord } from "../record.js";
 import { standingOf } from "../standing.js";
 import { storyOf } from "../story.js";
+import type { Transcript } from "../transcript.js";
 import { transcriptOf } from "../transcript.js";
-import { activityOf, type JobPage, LONGEST_MESSAGE, pagesOf } from "./data.js";
+import type { FoundWork, WorkLine } from "../works.js";
+import { comparisonRecordOf, workLineOf } from "../works.js";
+import type { ComparisonPage } from "./data.js";
+import { activityOf, comparisonPageOf, type JobPage, jobPageOf, LONGEST_MESSAGE, pagesOf } from "./data.js";
 
 /** One round of a page's requests shares one search of the roots. */
 const FRESH_MS = 1000;
+const PACE_MS = 5000;
 const LATEST_ROLLOUTS = 20;
 const KEPT_RECORDS = 4;
 
@@ -27,19 +34,31 @@ export interface LiveSettings extends StatisticsSettings {
 
 /** The report's data, read from the jobs' own files when it is asked for. It writes nothing. */
 export class LiveReport {
-  readonly #roots: string[];
   readonly #memory = new Map<string, { stamp: string; value: unknown }>();
   readonly #records = new Map<string, { stamp: string; value: unknown }>();
-  #found = { at: Number.NEGATIVE_INFINITY, pages: new Map<FoundJob, string>(), skipped: [] as string[] };
+  #found = {
+    at: Number.NEGATIVE_INFINITY,
+    pages: new Map<FoundJob, string>(),
+    others: [] as FoundWork[],
+    skipped: [] as string[],
+  };
 
-  constructor(private readonly settings: LiveSettings) {
-    this.#roots = settings.roots.map((root) => realpathSync(root));
+  constructor(private readonly settings: LiveSettings) {}
+
+  /** Work may not have made its folder yet. */
+  get #roots(): string[] {
+    return this.settings.roots.filter((root) => existsSync(root));
   }
 
   /** The piece of data with this name, if there is one. A name never becomes a path. */
   get(name: string): unknown {
-    const { pages, skipped } = this.#jobs();
-    if (name === "activity") return activityOf(pages, (job) => this.#standing(job));
+    const { pages, others, skipped } = this.#jobs();
+    if (name === "activity")
+      return activityOf(
+        pages,
+        (job) => this.#standing(job),
+        others.map((work) => this.#line(work)),
+      );
     if (name === "overview" || name === "seeds") {
       const stamp = JSON.stringify(
         [...pages].map(([job, page]) => [page, job.result && stampOf(job.dir, "result.json"), job.confirmation]),
@@ -51,6 +70,7 @@ export class LiveReport {
       );
     }
     const [page, key] = name.split("/");
+    if (page?.startsWith("comparison-")) return this.#comparison(others, page, key);
     const job = [...pages].find(([, one]) => one === page)?.[0];
     if (!job || !page || this.#leadsOut(job.dir, true)) return undefined;
     const record = this.#record(job);
@@ -59,25 +79,51 @@ export class LiveReport {
     return rollout && transcriptOf(record, rollout, LONGEST_MESSAGE);
   }
 
-  #jobs(): { pages: Map<FoundJob, string>; skipped: string[] } {
+  #comparison(
+    others: readonly FoundWork[],
+    page: string,
+    key: string | undefined,
+  ): ComparisonPage | Transcript | undefined {
+    const variantIn = (work: FoundWork): number => this.#line(work).contests.findIndex((one) => one.page === page);
+    const work = others.find((one) => variantIn(one) >= 0);
+    if (!work || this.#leadsOut(work.dir, true)) return undefined;
+    const { story, transcript } = comparisonRecordOf(work, this.#line(work), variantIn(work), this.settings);
+    if (key !== undefined) return transcript(key, LONGEST_MESSAGE);
+    const keys = story.withheld
+      ? []
+      : story.rows.flatMap(({ baseline, deployed }) => [baseline.rollout, deployed.rollout]);
+    return comparisonPageOf(story, Object.fromEntries(keys.map((one) => [one, `${page}/${one}`])));
+  }
+
+  #line(work: FoundWork): WorkLine {
+    return remembered(this.#memory, work.dir, stampOfWork(work), () => workLineOf(work, this.settings.notice));
+  }
+
+  #jobs(): { pages: Map<FoundJob, string>; others: FoundWork[]; skipped: string[] } {
     if (performance.now() - this.#found.at < FRESH_MS) return this.#found;
-    const { roots, notice, publish } = this.settings;
+    const { notice, publish } = this.settings;
     const skipped: string[] = [];
     const tell = (text: string): void => {
       notice(text);
       skipped.push(publish(text));
     };
-    const jobs = findJobs(roots, tell, (path) => this.#isInside(path)).filter((job) => {
-      const leadsOut = this.#leadsOut(job.dir, false);
-      if (leadsOut) tell(`skipped: ${job.name} holds a link that leads out of the folders that are served`);
+    const { jobs, others } = findWork(this.#roots, tell, (path) => this.#isInside(path));
+    const staysIn = ({ dir, name }: FoundJob | FoundWork): boolean => {
+      const leadsOut = !this.#isInside(realpathSync(dir)) || this.#leadsOut(dir, false);
+      if (leadsOut) tell(`skipped: ${name} holds a link that leads out of the folders that are served`);
       return !leadsOut;
-    });
-    this.#found = { at: performance.now(), pages: pagesOf(jobs), skipped };
+    };
+    this.#found = {
+      at: performance.now(),
+      pages: pagesOf(jobs.filter(staysIn)),
+      others: others.filter(staysIn),
+      skipped,
+    };
     return this.#found;
   }
 
   #isInside(realPath: string): boolean {
-    return this.#roots.some((root) => `${realPath}${sep}`.startsWith(join(root, sep)));
+    return this.#roots.some((root) => `${realPath}${sep}`.startsWith(join(realpathSync(root), sep)));
   }
 
   #leadsOut(dir: string, recursive: boolean): boolean {
@@ -87,18 +133,20 @@ export class LiveReport {
         return !statSync(path, { throwIfNoEntry: false }) || !this.#isInside(realpathSync(path));
       return (
         entry.isDirectory() &&
-        (recursive || entry.name === "comparison") &&
+        (recursive || ["comparison", "ablation", ...SIDE_FOLDERS].includes(entry.name)) &&
         !entry.name.startsWith(".") &&
         this.#leadsOut(path, recursive)
       );
     });
   }
 
-  #stamp({ dir, result, confirmation }: FoundJob): string {
+  #stamp({ dir, result, confirmation, parts }: FoundJob): string {
     const files = ["journal.jsonl", "state.json", "optimization.json", "selection.json", "ablation.json"];
     return JSON.stringify([
       files.map((file) => stampOf(dir, file)),
-      !result && isClaimed(dir, "lock"),
+      // The time that is left grows while a server hangs.
+      !result && isClaimed(dir, "lock") && Math.floor(Date.now() / PACE_MS),
+      parts.map(stampOfWork),
       Boolean(result),
       confirmation,
     ]);
@@ -122,12 +170,21 @@ export class LiveReport {
     const latest = result ? [] : rollouts.slice(-LATEST_ROLLOUTS).reverse();
     const readable = [...rollouts.filter(({ phase }) => phase === "test"), ...latest];
     return {
-      ...story,
+      ...jobPageOf(story, Object.fromEntries(readable.map(({ key }) => [key, `${page}/${key}`]))),
       standing: this.#standing(record.job),
-      transcripts: Object.fromEntries(readable.map(({ key }) => [key, `${page}/${key}`])),
       latest: latest.map(({ key, phase, row, candidate, score }) => ({ key, phase, row, candidate, score })),
     };
   }
+}
+
+function stampOfWork({ dir }: FoundWork): string {
+  const files = [
+    "state.json",
+    "compare.json",
+    "comparison.json",
+    ...[".", ...SIDE_FOLDERS].map((part) => join(part, "journal.jsonl")),
+  ];
+  return `${files.map((file) => stampOf(dir, file))} ${isClaimed(dir, "lock")}`;
 }
 
 function stampOf(dir: string, file: string): string {

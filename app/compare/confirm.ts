@@ -3,31 +3,40 @@
 import type { Candidate } from "../../core/candidate.js";
 import type { JobFile } from "../../core/job.js";
 import type { Notice } from "../../core/progress.js";
+import type { Task } from "../../core/task.js";
 import type { PreparedJob } from "../../resolve/job.js";
 import type { ConfirmOptions } from "../../resolve/options.js";
 import { DEFAULT_MARGIN } from "../../resolve/options.js";
 import type { ExecutionSpec } from "../../resolve/spec.js";
 import { confirmationDir, WorkFolder } from "../../system/work-folder.js";
 import { type Plan, sumOfPlans } from "../plan.js";
-import type { Comparing } from "./looks.js";
+import type { Comparing, Question } from "./folder.js";
 import { planComparison } from "./plan.js";
 import { sidesOfJob } from "./sides.js";
 
-export function confirming(job: PreparedJob, deployed: Candidate, { margin, maxRows }: ConfirmOptions): Comparing {
+export function confirming(job: PreparedJob, deployed: Candidate, options: ConfirmOptions): Comparing {
   const sides = sidesOfJob(job.dir, job.file, deployed, job.setup);
   return {
     sides,
     seed: job.file.cell.seed,
     dir: confirmationDir(job.dir),
-    margin: marginOf(margin, job.file),
-    maxRows,
+    ...termsOf(options, job.setup.task, job.file),
   };
 }
 
-/** A search for cost is held to the margin that it searched under. */
-export function marginOf(asked: number | undefined, job?: JobFile): number {
+/** A search for cost is held to the margin that it searched under, and asks for no gain. */
+export function termsOf(
+  { margin, maxRows, repeats, failOn }: Omit<ConfirmOptions, "confirm"> & { failOn?: string },
+  task: Task,
+  job?: JobFile,
+): Omit<Comparing, keyof Question | "dir"> {
   const objective = job?.settings.objective;
-  return asked ?? (objective?.kind === "cost" ? objective.margin : DEFAULT_MARGIN);
+  return {
+    margin: margin ?? (objective?.kind === "cost" ? objective.margin : DEFAULT_MARGIN),
+    maxRows,
+    repeats: repeats ?? job?.settings.repeats ?? task.repeats ?? 1,
+    asksOnlyIfWorse: failOn === "worse" || objective?.kind === "cost",
+  };
 }
 
 /** A job's plan with the most that its confirmation can add. */

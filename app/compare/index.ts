@@ -1,8 +1,9 @@
 import { z } from "zod";
-import { allowedLooks } from "../../analysis/sequential.js";
 import type { ComparisonFile } from "../../core/comparison.js";
+import { SIDE_FOLDERS } from "../../core/comparison.js";
 import { InputError } from "../../core/errors.js";
 import type { JobFile } from "../../core/job.js";
+import { at } from "../../core/lists.js";
 import { noticesTo, withoutRepeats } from "../../core/progress.js";
 import { validate } from "../../core/validate.js";
 import type { TopologyDefinition } from "../../resolve/define.js";
@@ -15,7 +16,7 @@ import { confirmationDir } from "../../system/work-folder.js";
 import { loadCandidate, readSelectedJob } from "../candidate-source.js";
 import { withExecution } from "../execution.js";
 import { StoredSetupOptions, withStoredSetup } from "../stored-setup.js";
-import { marginOf } from "./confirm.js";
+import { termsOf } from "./confirm.js";
 import { defaultFolder, type Question } from "./folder.js";
 import { runComparison } from "./looks.js";
 import { type ComparisonPlan, planComparison } from "./plan.js";
@@ -28,6 +29,13 @@ const Options = z.strictObject({
   /** A prompt file, a job's or an exported folder, `seed`, `none`, `.` or `git:REF`. Without `b`, a job's folder. */
   a: z.string().min(1),
   b: z.string().min(1).optional(),
+  /** Further variants, each of which is compared with `a` as `b` is. */
+  others: z
+    .array(z.string().min(1))
+    .max(SIDE_FOLDERS.length - 2)
+    .default([]),
+  /** With `worse`, it stops as soon as a loss is ruled out. */
+  failOn: z.enum(["worse", "not-better"]).optional(),
   modelB: z.string().optional(),
   topologyB: nameOr<TopologyDefinition>().optional(),
   taskEndpointsB: SetupOptions.shape.taskEndpoints,
@@ -46,32 +54,27 @@ export type CompareResult =
 /** Runs two sides on the same rows until it is clear how B differs from A. Running it again continues. */
 export async function compare({ onProgress, signal, ...given }: CompareOptions): Promise<CompareResult> {
   const options = validate(Options, given, "compare");
-  const { a, b, modelB: model, topologyB: topology, taskEndpointsB: taskEndpoints, split, margin, maxRows } = options;
+  const { a, b, modelB: model, topologyB: topology, taskEndpointsB: taskEndpoints, split } = options;
   const [grid, notice] = [loadGrid(options.grid), withoutRepeats(noticesTo(onProgress))];
   const execution = executionSpec(grid, options);
   const opening: Opening = { notice, opened: [] };
 
   const finish = async (question: Question, job?: JobFile, home?: string): Promise<CompareResult> => {
     const outDir = options.outDir ?? home ?? defaultFolder(question);
-    const comparing = { ...question, dir: outDir, margin: marginOf(margin, job), maxRows };
+    const comparing = { ...question, dir: outDir, ...termsOf(options, at(question.sides, 0).setup.task, job) };
     if (execution.dryRun) return { status: "planned", outDir, plan: planComparison(comparing, execution, notice) };
     const comparison = await withExecution(execution, { onProgress, signal }, (shared) =>
       runComparison(comparing, shared),
     );
-    const { stop_reason, rows, available_rows } = comparison;
-    const next = allowedLooks(available_rows).find((look) => look > rows);
-    if (stop_reason === "max_rows" && rows !== maxRows)
-      notice(`Results are looked at only after fixed counts of rows. The next is ${next}.`);
+
     return { status: "completed", outDir, comparison };
   };
 
   const ofSides = async (setup: OpenSetup, source: string): Promise<CompareResult> => {
     const [ofA, ofB] = await setupsOfSides(setup, { model, topology, taskEndpoints }, opening);
-    return finish({
-      sides: [await openSide(a, ofA, opening), await openSide(source, ofB, opening)],
-      seed: options.seed ?? 0,
-      split,
-    });
+    const sides = [await openSide(a, ofA, opening)];
+    for (const one of [source, ...options.others]) sides.push(await openSide(one, ofB, opening));
+    return finish({ sides, seed: options.seed ?? 0, split });
   };
   const ofJob = async (setup: OpenSetup, job: JobFile): Promise<CompareResult> => {
     const [ofA, ofB] = await setupsOfSides(setup, { model, topology, taskEndpoints }, opening);

@@ -1,16 +1,21 @@
 import { join } from "node:path";
-import { allowedLooks, lookThatWouldTell } from "../../analysis/sequential.js";
+import { lookThatWouldTell } from "../../analysis/sequential.js";
+import type { Look } from "../../core/comparison.js";
+import { SIDE_FOLDERS } from "../../core/comparison.js";
 import { at } from "../../core/lists.js";
 import { TYPICAL_DISAGREEMENT } from "../../core/power.js";
 import type { Notice } from "../../core/progress.js";
-import { inspectFolder, SIDE_FOLDERS } from "../../protocol/work-kinds.js";
+import { inspectFolder } from "../../protocol/work-kinds.js";
 import type { ExecutionSpec } from "../../resolve/spec.js";
-import { type Plan, planEvaluations, sumOfPlans } from "../plan.js";
-import { orderOfRows, workOf } from "./folder.js";
-import { type Comparing, jobsOf, sameness } from "./looks.js";
+import type { Plan } from "../plan.js";
+import { planEvaluations, sumOfPlans } from "../plan.js";
+import { sameness } from "./contest.js";
+import type { Comparing } from "./folder.js";
+import { designOf, groupsToRun, workOf } from "./folder.js";
+import { jobsOf, without } from "./looks.js";
 
 /** The gap that the expected cost is for, as a share. */
-export const TYPICAL_GAP = 0.1;
+const TYPICAL_GAP = 0.1;
 
 /** What a dry run of a comparison reports. The plan itself is the largest case, in which no look settles it. */
 export interface ComparisonPlan extends Plan {
@@ -19,21 +24,26 @@ export interface ComparisonPlan extends Plan {
 }
 
 export function planComparison(comparing: Comparing, execution: ExecutionSpec, notice: Notice): ComparisonPlan {
-  const { dir, sides, seed, maxRows } = comparing;
+  const { dir, sides, seed } = comparing;
   inspectFolder(workOf(comparing));
-  const rows = orderOfRows(dir, comparing, notice).filter((row) => !execution.exclude?.includes(row));
-  const jobs = jobsOf(comparing);
-  const most = sameness(comparing) ? 0 : at(allowedLooks(rows.length, maxRows), -1);
-  const usual = lookThatWouldTell(TYPICAL_GAP, TYPICAL_DISAGREEMENT, 0, 0) ?? most;
-  const planFor = (count: number): Plan =>
+  const groups = without(groupsToRun(comparing, notice), (row) => Boolean(execution.exclude?.includes(row)));
+  const { looks } = designOf(comparing, groups);
+  const isDue = sides.map((side, index) => index > 0 && !sameness(at(sides, 0), side));
+  isDue[0] = isDue.includes(true);
+  const planFor = (look: Look | undefined): Plan =>
     sumOfPlans(
       sides.map(({ setup, candidate }, index) =>
         planEvaluations(
-          { setup, candidates: [candidate], dir: join(dir, at(SIDE_FOLDERS, index)), jobs },
-          { phase: "test", rows: rows.slice(0, count), seed },
+          {
+            setup,
+            candidates: isDue[index] ? [candidate] : [],
+            dir: join(dir, at(SIDE_FOLDERS, index)),
+            jobs: jobsOf(comparing),
+          },
+          { phase: "test", rows: isDue[0] ? groups.slice(0, look?.groups).flat() : [], seed, repeats: look?.repeats },
           execution,
         ),
       ),
     );
-  return { ...planFor(most), expected: planFor(Math.min(most, usual)) };
+  return { ...planFor(looks.at(-1)), expected: planFor(lookThatWouldTell(looks, TYPICAL_GAP, TYPICAL_DISAGREEMENT)) };
 }

@@ -9,11 +9,11 @@ import { byServer } from "../../protocol/setup.js";
 import { openEarlier } from "../../resolve/earlier.js";
 import { SIM } from "../../resolve/models.js";
 import type { SetupOptions } from "../../resolve/options.js";
+import { jobsNearby, rowsSeenFor, searchedIn } from "../../resolve/searched.js";
 import { type OpenSetup, openSetup } from "../../resolve/setup.js";
 import { setupSpec } from "../../resolve/spec.js";
-import { readStored, WorkFolder } from "../../system/work-folder.js";
-import { loadCandidate } from "../candidate-source.js";
-import { EXPORT_FILE, ExportFile } from "../export/folder.js";
+import { WorkFolder } from "../../system/work-folder.js";
+import { loadCandidate, searchedBy } from "../candidate-source.js";
 
 /** One side of a comparison: some texts, on a model and a topology. */
 export interface Side {
@@ -35,16 +35,10 @@ export interface Opening {
 }
 
 /** A job's baseline, and what it deployed. */
-export function sidesOfJob(
-  dir: string,
-  { seed, splits }: JobFile,
-  deployed: Candidate,
-  a: OpenSetup,
-  b = a,
-): [Side, Side] {
-  const common = { searched: [...splits.train, ...splits.validation], job: dir };
+export function sidesOfJob(dir: string, job: JobFile, deployed: Candidate, a: OpenSetup, b = a): [Side, Side] {
+  const common = { searched: [...searchedIn(job), ...rowsSeenFor(job.seed, a, jobsNearby(a))], job: dir };
   return [
-    { setup: a, ...common, name: "baseline", candidate: seed },
+    { setup: a, ...common, name: "baseline", candidate: job.seed },
     { setup: b, ...common, name: "deployed", candidate: deployed },
   ];
 }
@@ -84,6 +78,11 @@ export async function setupsOfSides(
 }
 
 export async function openSide(source: string, setup: OpenSetup, opening: Opening): Promise<Side> {
+  const side = await sideFrom(source, setup, opening);
+  return { ...side, searched: [...side.searched, ...rowsSeenFor(side.candidate, setup, jobsNearby(setup))] };
+}
+
+async function sideFrom(source: string, setup: OpenSetup, opening: Opening): Promise<Side> {
   const { topology, task } = setup;
   const side = { setup, name: source, candidate: topology.seed, searched: [] };
   if (["seed", "baseline", "."].includes(source)) return side;
@@ -103,20 +102,14 @@ export async function openSide(source: string, setup: OpenSetup, opening: Openin
     ...side,
     name: basename(resolve(source)),
     candidate: loadCandidate(source, topology, opening.notice),
+    searched: searchedBy(source, task),
   };
-  if (existsSync(join(source, EXPORT_FILE))) {
-    const { searched_ids } = readStored(join(source, EXPORT_FILE), ExportFile) ?? {};
-    if (!searched_ids)
-      opening.notice(`${source} does not say what its search saw, so the train and validation rows are left out.`);
-    return { ...loaded, searched: searched_ids ?? [task.splits.train ?? [], task.splits.validation ?? []].flat() };
-  }
   const job = existsSync(join(source, "job.json")) ? new WorkFolder(source).read("job") : undefined;
   if (!job) return loaded;
   const { method, seed } = job.cell;
   return {
     ...loaded,
     name: `${method}, seed ${seed}`,
-    searched: [...job.splits.train, ...job.splits.validation],
     job: source,
   };
 }

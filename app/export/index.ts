@@ -6,6 +6,7 @@ import { InputError } from "../../core/errors.js";
 import { at } from "../../core/lists.js";
 import { validate } from "../../core/validate.js";
 import { loadGrid } from "../../resolve/grid.js";
+import { recordSearch } from "../../resolve/searched.js";
 import { makeWhole } from "../../system/files.js";
 import { writeFiles } from "../../tools/bundles/source.js";
 import { readSelectedJob } from "../candidate-source.js";
@@ -65,12 +66,17 @@ export async function exportJob(given: ExportOptions): Promise<ExportResult> {
       doubt: doubtAbout(options.job, job),
       force: options.force,
     });
+    const record = written.length
+      ? [
+          `Commit ${recordSearch(out, job, deployed)} with them, so that they are never tested on the rows that they were tuned on.`,
+        ]
+      : [];
     const others = changed.filter((name) => !homeOf(out, job, grid, name));
     const rest = others.length ? [`These are no files, so export them to a new folder: ${others.join(", ")}.`] : [];
     return {
       ...result,
       diff,
-      notes: [written.length ? `Wrote ${written.join(", ")}.` : "No file had to change.", ...rest],
+      notes: [written.length ? `Wrote ${written.join(", ")}.` : "No file had to change.", ...record, ...rest],
     };
   }
   const stored = storedAgentOf(job);

@@ -13,7 +13,7 @@ import { isFile } from "../../resolve/choice.js";
 import { cellsOf, distinct, type Grid, loadGrid, plainTopology, SECTIONS } from "../../resolve/grid.js";
 import { SIM } from "../../resolve/models.js";
 import { ConfirmOptions, ExecutionOptions, SetupOptions } from "../../resolve/options.js";
-import { WorkFolder } from "../../system/work-folder.js";
+import { confirmationDir, WorkFolder } from "../../system/work-folder.js";
 
 const names = z.array(z.string()).optional();
 
@@ -50,7 +50,7 @@ export interface GridJob {
 export interface JobStatus extends GridJob {
   state: "completed" | "running" | "paused" | "failed" | "missing";
   /** The phase that an unfinished job's files had reached. */
-  phase?: Phase;
+  phase?: Phase | "confirm";
   /** Why this command could not finish it. */
   reason?: string;
   delta_pp?: number;
@@ -103,6 +103,9 @@ export function statusOf(job: GridJob): JobStatus {
   const has = (name: string): boolean => existsSync(join(job.out, `${name}.json`));
   try {
     const result = new WorkFolder(job.out).read("result");
+    const confirmation = confirmationDir(job.out);
+    if (result && existsSync(join(confirmation, "state.json")))
+      return { ...job, state: isLocked(confirmation) ? "running" : "paused", phase: "confirm" };
     if (result) return { ...job, state: "completed", delta_pp: result.test.delta_pp, simulated: result.simulated };
   } catch (error) {
     return { ...job, state: "failed", reason: messageOf(error) };

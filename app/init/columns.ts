@@ -1,7 +1,7 @@
 // What each column is for. A column's place in the file never decides.
 
 import { InputError } from "../../core/errors.js";
-import { groupBy, sortedBy, unique } from "../../core/lists.js";
+import { groupBy, mean, sortedBy, unique } from "../../core/lists.js";
 import { isChat } from "../../tasks/custom/chat.js";
 import { splitNamed } from "../../tasks/custom/splits.js";
 import { type Ask, askOne } from "./ask.js";
@@ -10,6 +10,8 @@ import { leafOf, type Table } from "./table.js";
 
 export interface Roles {
   id?: string;
+  /** The column whose value several rows share, as they do a passage, a conversation or a customer. */
+  group?: string;
   split?: string;
   messages?: string;
   options?: string | string[];
@@ -55,6 +57,11 @@ export async function rolesIn(table: Table, given: { input?: string[]; expected?
     );
   return {
     id,
+    group: groupAmong(
+      table,
+      filled.filter((column) => column !== expected),
+      inputs,
+    ),
     split,
     messages,
     options,
@@ -62,6 +69,22 @@ export async function rolesIn(table: Table, given: { input?: string[]; expected?
     expected,
     unused: others.filter((column) => !inputs.includes(column)),
   };
+}
+
+/** A split and a verdict need several groups, so a column with very few values is taken for a category. */
+const FEWEST_GROUPS = 5;
+const SHORTEST_PASSAGE = 80;
+
+function groupAmong(table: Table, columns: string[], inputs: string[]): string | undefined {
+  const isShared = (column: string): boolean => {
+    const texts = table.texts(column).filter(Boolean);
+    return unique(texts).length >= FEWEST_GROUPS && unique(texts).length <= 0.9 * texts.length;
+  };
+  const isPassage = (column: string): boolean =>
+    inputs.length > 1 && mean(table.texts(column).map(({ length }) => length)) >= SHORTEST_PASSAGE;
+  const isNamed = (column: string): boolean =>
+    names.isGroup(leafOf(column)) && !(inputs.length === 1 && inputs[0] === column);
+  return [...columns.filter(isNamed), ...inputs.filter(isPassage)].find(isShared);
 }
 
 function isAnswerName(column: string): boolean {
@@ -134,9 +157,15 @@ function isKnown(column: string): boolean {
   const leaf = leafOf(column);
   return (
     names.isInputField(column) ||
-    [names.isQuestion, names.isSupport, names.isAside, names.isId, names.isKey, ...names.ANSWER_NAMES].some((is) =>
-      is(leaf),
-    )
+    [
+      names.isQuestion,
+      names.isSupport,
+      names.isAside,
+      names.isId,
+      names.isKey,
+      (name: string): boolean => names.isGroup(name) && /id$/i.test(name),
+      ...names.ANSWER_NAMES,
+    ].some((is) => is(leaf))
   );
 }
 

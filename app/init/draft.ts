@@ -18,7 +18,7 @@ export interface Draft {
 }
 
 export async function draftTask(table: Table, roles: Roles, given: ScoringGiven, ask: Ask): Promise<Draft> {
-  const { id, split, messages, options, inputs, expected, unused } = roles;
+  const { id, group, split, messages, options, inputs, expected, unused } = roles;
   const chats = messages
     ? table.rows.map((row) => conversationOf(turnsIn(row.value(messages), row.place), row.place))
     : [];
@@ -36,7 +36,7 @@ export async function draftTask(table: Table, roles: Roles, given: ScoringGiven,
   // A prompt that is already in use says itself how to answer.
   const isWhole = system && labels.every((label) => system.toLowerCase().includes(label.toLowerCase()));
   const packed = table.packed(
-    [messages, options, inputs, metric === "json" && !expected?.includes(".") ? [] : expected]
+    [messages, options, inputs, group, metric === "json" && !expected?.includes(".") ? [] : expected]
       .flat()
       .filter((name) => name !== undefined),
   );
@@ -47,6 +47,7 @@ export async function draftTask(table: Table, roles: Roles, given: ScoringGiven,
       ...table.reading,
       unpack: packed.length ? packed : undefined,
       id,
+      group,
       ...(messages ? { messages } : { input: inputTemplate(table, inputs), options }),
       ...scoring,
       splits: split,
@@ -56,6 +57,9 @@ export async function draftTask(table: Table, roles: Roles, given: ScoringGiven,
     notes: [
       `The model sees ${seen}, and is scored against ${expected ?? "the last assistant turn"} by the metric ${metricName}.`,
       ...(unused.length ? [`It does not see ${unused.join(", ")}. --input changes that.`] : []),
+      ...(group
+        ? [`Rows with the same ${group} are not independent, so each such group stays in one split and counts once.`]
+        : []),
       ...(system ? ["The rows' system message is the prompt that the search starts from."] : []),
       ...(messages && system === undefined
         ? ["The rows' system messages differ, so each follows the prompt, and is not tuned."]

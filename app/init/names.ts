@@ -7,6 +7,11 @@ function named(...lists: string[]): (column: string) => boolean {
   return (column) => pattern.test(columnKey(column));
 }
 
+export const isGroup = named(
+  "(?:group|conversation|conv|dialog(?:ue)?|chat|thread|session|customer|client|user|account|patient|author)(?:id|key|number)?",
+  "(?:passage|document|doc|article|story|paragraph|context|cluster|source)id",
+);
+
 export const isId = named(
   "id uid uuid key idx index qid guid (?:row|example|question|ticket|instance|task|item|sample|unique)id",
 );

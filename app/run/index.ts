@@ -1,27 +1,31 @@
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import type { Candidate } from "../../core/candidate.js";
 import { InputError } from "../../core/errors.js";
 import { fileName } from "../../core/file-name.js";
+import { admitRows } from "../../core/gate.js";
+import { at, groupBy, sortedBy, unique } from "../../core/lists.js";
 import { describePower } from "../../core/power.js";
 import type { Notice } from "../../core/progress.js";
 import { noticesTo } from "../../core/progress.js";
 import { Rollout } from "../../core/rollout.js";
+import { trialsByRow } from "../../core/trials.js";
 import { validate } from "../../core/validate.js";
 import { isFinishedEarlier } from "../../protocol/basis.js";
+import { evaluatePairs } from "../../protocol/pairs.js";
 import { preflight } from "../../protocol/preflight.js";
-import { evaluatePairs, Runner } from "../../protocol/runner.js";
+import { Runner } from "../../protocol/runner.js";
 import type { Setup } from "../../protocol/setup.js";
 import { setupIdentity } from "../../protocol/setup.js";
 import type { WorkSpec } from "../../protocol/work-kinds.js";
 import { loadGrid } from "../../resolve/grid.js";
-import { ExecutionOptions, type Hooks, SetupOptions } from "../../resolve/options.js";
+import { ExecutionOptions, type Hooks, Repeats, SetupOptions } from "../../resolve/options.js";
+import { jobsNearby, rowsSeenFor } from "../../resolve/searched.js";
 import { withSetup } from "../../resolve/setup.js";
 import { executionSpec, setupSpec } from "../../resolve/spec.js";
 import { writeJson } from "../../system/files.js";
 import { WorkFolder } from "../../system/work-folder.js";
-import { loadCandidate } from "../candidate-source.js";
+import { loadCandidate, searchedBy } from "../candidate-source.js";
 import { withWork } from "../execution.js";
 import type { Plan } from "../plan.js";
 import { planEvaluations } from "../plan.js";
@@ -40,6 +44,7 @@ const Options = z.strictObject({
   candidate: z.string().optional(),
   /** Runs the baseline texts too, with the same request seeds, and compares the two. */
   paired: z.boolean().default(false),
+  repeats: Repeats,
   outDir: z.string().optional(),
   /** A JSON Lines file that also gets the predictions, or for a task without any, the results. */
   out: z.string().optional(),
@@ -69,8 +74,9 @@ export async function run({ onProgress, signal, ...given }: RunOptions): Promise
   return withSetup(spec, notice, async (setup) => {
     const { seed: baseline } = setup.topology;
     const candidate = options.candidate ? loadCandidate(options.candidate, setup.topology, notice) : baseline;
-    const [rows, layout] = [rowsToRun(setup, options, notice), layoutOf(options, setup, candidate)];
+    const [rows, layout] = [rowsToRun(setup, candidate, options, notice), layoutOf(options, setup, candidate)];
     const [{ dir }, { seed, fresh, paired }] = [layout, options];
+    const repeats = options.repeats ?? setup.task.repeats;
     const candidates = paired && candidate.id !== baseline.id ? [candidate, baseline] : [candidate];
     if (paired)
       notice(candidates.length > 1 ? describePower(rows.length) : "The candidate's texts are the baseline's.");
@@ -79,16 +85,24 @@ export async function run({ onProgress, signal, ...given }: RunOptions): Promise
     const isOld = await isFinishedEarlier(work, setup, notice);
     if (options.out) readLines(options.out, idField(layout));
     if (execution.dryRun) {
-      const plan = planEvaluations({ setup, candidates, dir }, { phase: "test", rows, seed }, execution, fresh);
+      const plan = planEvaluations(
+        { setup, candidates, dir },
+        { phase: "test", rows, seed, repeats },
+        execution,
+        fresh,
+      );
       return { outDir: dir, rollouts: [], plan };
     }
     const resultOf = ([rollouts = [], before = rollouts]: Rollout[][]): RunResult => {
       const ran = new Set(rollouts.map(({ row }) => row));
       const summary: RunSummary = {
-        ...describeRollouts(rollouts),
+        ...describeRollouts(setup.task, rollouts),
         excluded: rows.filter((row) => !ran.has(row)),
-        ...layout.outputs?.summary(rollouts, layout.copy ?? join(dir, "predictions.jsonl")),
-        ...(paired && rollouts.length > 0 && { paired: compare(before, rollouts) }),
+        ...layout.outputs?.summary(
+          rollouts.filter(({ repeat }) => !repeat),
+          layout.copy ?? join(dir, "predictions.jsonl"),
+        ),
+        ...(paired && rollouts.length > 0 && { paired: compare(setup.task, before, rollouts) }),
         simulated: setup.simulated,
       };
       return { outDir: dir, summary, rollouts, ...(paired && { baseline: before }) };
@@ -96,7 +110,7 @@ export async function run({ onProgress, signal, ...given }: RunOptions): Promise
     const stored = (isOld ? storedRollouts(dir, candidates) : []).map((side) =>
       rows.flatMap((row) => side.get(row) ?? []),
     );
-    if (isOld && stored.every(({ length }) => length === rows.length)) return resultOf(stored);
+    if (isOld && stored.every(({ length }) => length === rows.length * (repeats ?? 1))) return resultOf(stored);
 
     return withWork(work, execution, { onProgress, signal }, async (opened) => {
       const runner = await Runner.open(opened, setup);
@@ -104,10 +118,12 @@ export async function run({ onProgress, signal, ...given }: RunOptions): Promise
       const had = storedRollouts(dir, candidates);
       await preflight(runner, { early: included.filter((row) => had.some((side) => !side.has(row))), late: [] });
       const sides = candidates.map((one) => ({ runner, candidate: one }));
-      const ran = await evaluatePairs(sides, { phase: "test", rows: included, seed }).catch((error: unknown) => {
-        writeSides(setup, storedRollouts(dir, candidates), included, layout);
-        throw error;
-      });
+      const ran = await evaluatePairs(sides, { phase: "test", rows: included, seed, repeats }).catch(
+        (error: unknown) => {
+          writeSides(setup, storedRollouts(dir, candidates), included, layout);
+          throw error;
+        },
+      );
       writeSides(setup, storedRollouts(dir, candidates, ran), included, layout);
       const result = resultOf(ran);
       await opened.flush();
@@ -132,19 +148,26 @@ function layoutOf(options: Options, { task, names, simulated }: Setup, candidate
   };
 }
 
-/** For each side, the latest rollout of each row. The folder may hold other rows than this command asks for. */
-function storedRollouts(dir: string, sides: readonly Candidate[], latest: Rollout[][] = []): Map<string, Rollout>[] {
+/** For each side, each row's latest trials. The folder may hold other rows than this command asks for. */
+function storedRollouts(dir: string, sides: readonly Candidate[], latest: Rollout[][] = []): Map<string, Rollout[]>[] {
   const stored = [...new WorkFolder(dir).entries({ spends: false })].flatMap((entry) =>
     entry.type === "rollout" ? Rollout.parse(entry) : [],
   );
-  const all = [...stored, ...latest.flat()];
-  return sides.map(({ id }) => new Map(all.filter(({ candidate }) => candidate === id).map((one) => [one.row, one])));
+  const fresh = new Set(latest.flat().map(({ row }) => row));
+  const all = [...stored.filter(({ row }) => !fresh.has(row)), ...latest.flat()];
+  return sides.map(({ id }) => {
+    const trials = groupBy(
+      all.filter(({ candidate }) => candidate === id),
+      ({ row, repeat = 0 }) => [row, repeat],
+    ).map((same) => at(same, -1));
+    return new Map(trialsByRow(sortedBy(trials, ({ repeat = 0 }) => -repeat)).map((own) => [at(own, 0).row, own]));
+  });
 }
 
-function writeSides({ task }: Setup, sides: Map<string, Rollout>[], asked: string[], layout: Layout): void {
+function writeSides({ task }: Setup, sides: Map<string, Rollout[]>[], asked: string[], layout: Layout): void {
   const order = new Map(task.rows.map((row, index) => [row.id, index]));
   for (const [index, side] of sides.entries()) {
-    const rollouts = [...side.values()].sort((a, b) => (order.get(a.row) ?? -1) - (order.get(b.row) ?? -1));
+    const rollouts = sortedBy([...side], ([row]) => -(order.get(row) ?? -1)).map(([, trials]) => trials);
     writeOutputs(
       rollouts,
       new Set(asked),
@@ -161,22 +184,31 @@ function checked(options: Options): Options {
   return skipEval ? { ...options, skipEval, task: { ...options.task, skip_eval: true } } : options;
 }
 
-function rowsToRun({ task }: Setup, options: Options, notice: Notice): string[] {
-  const { split, only, limit, candidate } = options;
+function rowsToRun(setup: Setup, texts: Candidate, options: Options, notice: Notice): string[] {
+  const [{ task }, { split, only, limit, offset, candidate, paired }] = [setup, options];
   const firstTry = (split ?? only ?? limit ?? candidate) ? undefined : task.outputs?.firstTry;
-  const rows = chooseRows(task, { ...options, limit: firstTry ?? limit });
+  const asked = chooseRows(task, { split, only, offset: 0 });
+  const seen = unique([
+    ...(candidate ? searchedBy(candidate, task) : []),
+    ...rowsSeenFor(texts, setup, jobsNearby(setup)),
+  ]);
+  // Rows that are asked for by name may be looked at. They never give a verdict.
+  const isNamed = !paired && (only || split === "train" || split === "validation");
+  const admitted = new Set(isNamed ? asked : admitRows(task, { asked, seen, keepsCopies: true, seed: 0 }).flat());
+  if (!admitted.size)
+    throw new InputError("The search that wrote these texts saw every one of these rows. Give rows that it has not.");
+  if (admitted.size < asked.length)
+    notice(
+      `${asked.length - admitted.size} of these ${asked.length} rows cannot count: ${seen.length ? "the search that wrote these texts saw them" : "the task is balanced"}.`,
+    );
+  const rows = chooseRows(task, { split, only, offset, limit: firstTry ?? limit }, admitted);
+  const tuned = rows.filter((row) => seen.includes(row)).length;
+  if (tuned) notice(`The job was tuned on ${tuned} of these ${rows.length} rows, so its score here is flattered.`);
   if (firstTry) notice(`Running ${rows.length} of the test rows. Pass --split test for all of them, or --limit N.`);
-
   if (!only && split !== "all") for (const warning of task.warnings ?? []) notice(warning);
   // Found later, this could be mended only by a change of identity, at the cost of the work done.
   const due = new Set(rows.filter((row) => !options.exclude?.includes(row)));
   const lacking = task.preparation?.lacks?.(task.rows.filter(({ id }) => due.has(id)));
   if (lacking) throw new InputError(lacking);
-
-  const job = candidate && existsSync(join(candidate, "job.json")) ? new WorkFolder(candidate).read("job") : undefined;
-  const searched = job && (job.settings.task as { name?: string }).name === task.name ? job.splits : undefined;
-  const seen = rows.filter((row) => searched?.train.includes(row) || searched?.validation.includes(row));
-  if (seen.length)
-    notice(`The job was tuned on ${seen.length} of these ${rows.length} rows, so its score here is flattered.`);
   return rows;
 }

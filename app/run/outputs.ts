@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fileName } from "../../core/file-name.js";
+import { at, mean } from "../../core/lists.js";
 import type { Line, TaskOutputs } from "../../core/outputs.js";
 import type { Attempt, Rollout } from "../../core/rollout.js";
+import { scoresOf } from "../../core/rollout.js";
 import { writeJson } from "../../system/files.js";
 import { WorkFolder } from "../../system/work-folder.js";
 import { mergeLines, writeLines } from "./lines.js";
@@ -23,13 +25,16 @@ export function idField({ outputs }: Layout): string {
   return outputs?.idField ?? "id";
 }
 
-function resultLine(rollout: Rollout, attempt: Attempt | undefined, layout: Layout): Line {
+/** With repeats, all but the score are the first trial's. */
+function resultLine(trials: Rollout[], attempt: Attempt | undefined, layout: Layout): Line {
+  const rollout = at(trials, 0);
   const { row, score, feedback, outcome, details, usage, seconds } = rollout;
   const own = layout.outputs?.result(rollout) ?? { score, answer: attempt?.answer.text ?? rollout.answer, details };
   return {
     schema: "promptgrid/run-result@1",
     [idField(layout)]: row,
     ...own,
+    ...(trials.length > 1 && { score: mean(scoresOf(trials)), scores: scoresOf(trials) }),
     outcome,
     feedback,
     usage,
@@ -39,12 +44,13 @@ function resultLine(rollout: Rollout, attempt: Attempt | undefined, layout: Layo
 }
 
 /** Writes every finished rollout of one candidate as the files that people and other tools read. */
-export function writeOutputs(rollouts: readonly Rollout[], asked: ReadonlySet<string>, layout: Layout): void {
+export function writeOutputs(rows: readonly Rollout[][], asked: ReadonlySet<string>, layout: Layout): void {
   const { journalDir, dir, copy, outputs, predictor } = layout;
   const folder = new WorkFolder(journalDir);
   const results: Line[] = [];
   const predictions: Line[] = [];
-  for (const rollout of rollouts) {
+  for (const trials of rows) {
+    const rollout = at(trials, 0);
     const { row, key } = rollout;
     const [attempt, trace] = [folder.readAttempt(key), join(dir, "traces", `${fileName(row)}.json`)];
     if (attempt && (asked.has(row) || !existsSync(trace))) {
@@ -57,7 +63,7 @@ export function writeOutputs(rollouts: readonly Rollout[], asked: ReadonlySet<st
         transcript: attempt.transcript,
       });
     }
-    results.push(resultLine(rollout, attempt, layout));
+    results.push(resultLine(trials, attempt, layout));
     if (attempt && outputs) predictions.push(outputs.prediction(row, attempt, predictor));
   }
   writeLines(join(dir, "results.jsonl"), results);

@@ -17,11 +17,17 @@ export function requireRow(task: Task, known: ReadonlySet<string>, id: string, p
   if (!known.has(id)) throw new InputError(`${place}: ${task.name} has no row "${id}". ${suggest(id, [...known])}`);
 }
 
-export function chooseRows(task: Task, { only, split = "test", offset, limit }: RowChoice): string[] {
+export function chooseRows(
+  task: Task,
+  { only, split = "test", offset, limit }: RowChoice,
+  admitted?: ReadonlySet<string>,
+): string[] {
   const splits: Task["splits"] = { all: task.rows.map((row) => row.id), ...task.splits };
   const ids = only ?? (Object.hasOwn(splits, split) ? splits[split] : undefined);
   if (!ids) throw new InputError(`${task.name} has no split "${split}". ${suggest(split, Object.keys(splits))}`);
-  const chosen = unique(ids).slice(offset, limit && offset + limit);
+  const chosen = unique(ids)
+    .filter((id) => admitted?.has(id) ?? true)
+    .slice(offset, limit && offset + limit);
   const source = only ? "--only" : `The ${split} split`;
   if (!chosen.length) {
     const fix = ids.length ? `--offset ${offset} leaves none` : "pass --split all, or --only with IDs";

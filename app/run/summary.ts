@@ -1,10 +1,13 @@
 import { type PairedGain, pairedGain } from "../../analysis/statistics.js";
 import type { Usage } from "../../core/chat.js";
 import { classWarnings } from "../../core/classes.js";
+import { groupNumbers } from "../../core/gate.js";
 import { mean, unique } from "../../core/lists.js";
 import { outcomeWarnings } from "../../core/outcomes.js";
 import type { OfficialSummary } from "../../core/outputs.js";
-import { type Rollout, scoresOf, usageOfAll } from "../../core/rollout.js";
+import { type Rollout, usageOfAll } from "../../core/rollout.js";
+import type { Task } from "../../core/task.js";
+import { byGroup, tally } from "../../core/trials.js";
 
 /** What `run` prints, and keeps as `summary.json`. It covers the rows that were asked for. */
 export interface RunSummary extends OfficialSummary {
@@ -15,11 +18,13 @@ export interface RunSummary extends OfficialSummary {
   /** The mean of each numeric detail, such as F1, over the rows that have it. */
   means: Record<string, number>;
   outcomes: Record<string, number>;
+  /** With repeats, the rows whose score differed between them. */
+  flaky?: string[];
   /** Ways of ending, other than an answer, that many rows share. */
   cautions?: string[];
   usage: Usage;
   /** The candidate against the baseline texts, row by row. */
-  paired?: PairedGain & { baseline_mean: number };
+  paired?: PairedGain & { baseline_mean: number; groups: number };
   simulated: boolean;
 }
 
@@ -32,12 +37,14 @@ function meansOfDetails(rollouts: readonly Rollout[]): Record<string, number> {
   return Object.fromEntries(entries);
 }
 
-export function describeRollouts(rollouts: readonly Rollout[]): Omit<RunSummary, "excluded" | "simulated"> {
+export function describeRollouts(task: Task, rollouts: readonly Rollout[]): Omit<RunSummary, "excluded" | "simulated"> {
   const outcomes = rollouts.map(({ outcome }) => outcome).sort();
   const graded = rollouts.length > 0 && rollouts.every(({ details }) => details.graded !== false);
+  const { rows, flaky } = tally(rollouts);
   return {
-    rows: rollouts.length,
-    mean: graded ? mean(scoresOf(rollouts)) : null,
+    rows: rows.length,
+    mean: graded ? mean(groupScores(task, rollouts)) : null,
+    ...(rollouts.length > rows.length && { flaky }),
     means: meansOfDetails(rollouts),
     outcomes: Object.fromEntries(unique(outcomes).map((name) => [name, outcomes.filter((one) => one === name).length])),
     cautions: [...classWarnings(rollouts, "The agent"), ...outcomeWarnings(rollouts, "rollouts")],
@@ -45,7 +52,12 @@ export function describeRollouts(rollouts: readonly Rollout[]): Omit<RunSummary,
   };
 }
 
-export function compare(baseline: readonly Rollout[], candidate: readonly Rollout[]): RunSummary["paired"] {
-  const [before, after] = [scoresOf(baseline), scoresOf(candidate)];
-  return { baseline_mean: mean(before), ...pairedGain([{ before, after }]) };
+function groupScores(task: Task, rollouts: readonly Rollout[]): number[] {
+  const { rows, scores } = tally(rollouts);
+  return byGroup(scores, groupNumbers(task, rows));
+}
+
+export function compare(task: Task, baseline: readonly Rollout[], candidate: readonly Rollout[]): RunSummary["paired"] {
+  const [before, after] = [groupScores(task, baseline), groupScores(task, candidate)];
+  return { baseline_mean: mean(before), groups: before.length, ...pairedGain([{ before, after }]) };
 }

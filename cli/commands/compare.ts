@@ -2,7 +2,7 @@ import { appendFileSync } from "node:fs";
 import { Command, Option } from "@commander-js/extra-typings";
 import { CheckFailed } from "../../core/errors.js";
 import { example, list, whole } from "../flags/parse.js";
-import { addExecutionFlags, addLimitFlags, marginFlag, maxRowsFlag } from "../flags/rollouts.js";
+import { addExecutionFlags, addLimitFlags, marginFlag, maxRowsFlag, repeatsFlag } from "../flags/rollouts.js";
 import { printPlan } from "../print/plan.js";
 import { withProgress } from "../print/progress.js";
 
@@ -23,6 +23,7 @@ const choosing = new Command("compare")
   .optionsGroup("The verdict:")
   .option("--split <name>", "the rows (default: all that no search saw)")
   .option("--seed <n>", "orders the rows, and seeds the requests (default: the job's, or 0)", whole(0))
+  .addOption(repeatsFlag())
   .addOption(maxRowsFlag())
   .addOption(marginFlag())
   .addOption(new Option("--fail-on <verdict>", "exit with 1 on this verdict").choices(["worse", "not-better"] as const))
@@ -33,19 +34,26 @@ const choosing = new Command("compare")
 export const compareCommand = addExecutionFlags(addLimitFlags(choosing))
   .argument("<a>", "a prompt file, a job's or an exported folder, seed, none, . or git:REF")
   .argument("[b]", "the same. Without it, <a> is a job, whose baseline is set against what it deployed")
+  .argument("[others...]", "further variants, each set against <a>")
   .addHelpText("after", example("compare old.txt new.txt --dataset task.yaml"))
-  .action(async (a, b, { json, markdown, failOn, ...flags }) => {
+  .action(async (a, b, others, { json, markdown, ...flags }, command) => {
     const { compare } = await import("../../app/compare/index.js");
     const print = await import("../print/comparison.js");
-    const result = await withProgress((hooks) => compare({ ...flags, a, b, ...hooks }));
+    const result = await withProgress((hooks) => compare({ ...flags, a, b, others, ...hooks }));
     if (result.status === "planned") {
       printPlan(result.plan, { out_dir: result.outDir });
       return console.error(print.describeExpected(result.plan));
     }
     const { comparison, outDir } = result;
-    console.log(json ? JSON.stringify({ ...comparison, out_dir: outDir }) : print.formatComparison(comparison));
+    console.log(
+      json
+        ? JSON.stringify({ ...comparison, out_dir: outDir })
+        : print.formatComparison(comparison, command.parent?.args),
+    );
     if (markdown) appendFileSync(markdown, print.comparisonMarkdown(comparison));
-    const { verdict } = comparison;
+    const { failOn } = flags;
+    const { verdict } =
+      (failOn === "worse" && comparison.variants?.find((one) => one.verdict === "worse")) || comparison;
     if (failOn === "worse" ? verdict === "worse" : failOn && verdict !== "better") {
       throw new CheckFailed(`The verdict is "${verdict}", and --fail-on is ${failOn}.`);
     }

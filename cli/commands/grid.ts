@@ -4,7 +4,7 @@ import { InputError, Paused } from "../../core/errors.js";
 import { groupBy } from "../../core/lists.js";
 import { printable } from "../../core/text.js";
 import { example, list, whole } from "../flags/parse.js";
-import { addExecutionFlags, marginFlag, maxRowsFlag } from "../flags/rollouts.js";
+import { addExecutionFlags, marginFlag, maxRowsFlag, repeatsFlag } from "../flags/rollouts.js";
 import { printPlan } from "../print/plan.js";
 import { withProgress } from "../print/progress.js";
 
@@ -34,6 +34,7 @@ export const gridCommand = addExecutionFlags(choosing)
   .option("--out <dir>", "where the jobs' folders go", "runs")
   .option("--jobs <n>", "jobs open at once (default: the concurrency)", whole(1))
   .option("--confirm", "end each job with `compare`, on the rows that its search did not see")
+  .addOption(repeatsFlag())
   .addOption(maxRowsFlag())
   .addOption(marginFlag())
   .argument("[studies...]", "the studies to run (default: all)")

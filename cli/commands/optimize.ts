@@ -1,6 +1,6 @@
 import { Option } from "@commander-js/extra-typings";
 import { example, list, whole } from "../flags/parse.js";
-import { marginFlag, maxRowsFlag, rolloutCommand } from "../flags/rollouts.js";
+import { marginFlag, maxRowsFlag, repeatsFlag, rolloutCommand } from "../flags/rollouts.js";
 import { printPlan } from "../print/plan.js";
 import { withProgress } from "../print/progress.js";
 
@@ -21,11 +21,12 @@ export const optimizeCommand = rolloutCommand("optimize")
   .addOption(new Option("--phase <phase>", "run one phase only").choices(["optimize", "validate", "test"] as const))
   .option("--allow-any-cell", "run a cell that is in no study of the grid")
   .option("--confirm", "end with `compare`, on all unseen rows; it takes --max-rows and --margin")
+  .addOption(repeatsFlag())
   .addOption(maxRowsFlag().hideHelp())
   .addOption(marginFlag().hideHelp())
   .optionsGroup("Models:")
-  .option("--embedding-model <name>", "the model for methods that embed texts")
-  .option("--embedding-endpoint <urls...>", "its servers", list)
+  .option("--embedding-model <name>", "the model for methods that embed texts; see --embedding-endpoint")
+  .addOption(new Option("--embedding-endpoint <urls...>", "its servers").argParser(list).hideHelp())
   .optionsGroup("Options:")
   .addHelpText("after", example("optimize --method gepa --dataset swe-mini --topology single --model sim"))
   .action(async (flags) => {
@@ -40,7 +41,9 @@ export const optimizeCommand = rolloutCommand("optimize")
         [...describeResult(result), "`promptgrid show` on the job's folder tells what changed."].join("\n"),
       );
     if (comparison)
-      console.error(`\nConfirmation\n${(await import("../print/comparison.js")).formatComparison(comparison)}`);
+      console.error(
+        `\nConfirmation\n${(await import("../print/comparison.js")).formatComparison(comparison, ["compare", out])}`,
+      );
     const { baseline_mean = null, deployed_mean = null, delta_pp = null } = result?.test ?? {};
     const fallback_reason = selection?.fallback_reason ?? null;
     console.log(

@@ -1,6 +1,6 @@
 import { Option } from "@commander-js/extra-typings";
 import { example } from "../flags/parse.js";
-import { rolloutCommand } from "../flags/rollouts.js";
+import { repeatsFlag, rolloutCommand } from "../flags/rollouts.js";
 import { addRowFlags } from "../flags/rows.js";
 import { printPlan } from "../print/plan.js";
 import { withProgress } from "../print/progress.js";
@@ -13,6 +13,7 @@ export const runCommand = rolloutCommand("run")
     "run a prompt file, or the texts of a job or an exported folder, in place of the baseline's",
   )
   .option("--paired", "run the baseline's too, and say whether the difference is real")
+  .addOption(repeatsFlag())
   .option("--out <file>", "also add the predictions, or other tasks' results, to this JSON Lines file")
   .option("--skip-eval", "write SWE patches and run no tests")
   .addOption(new Option("--batch", "accepted, and changes nothing").hideHelp())

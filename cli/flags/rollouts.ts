@@ -34,7 +34,7 @@ export function addLimitFlags<Args extends unknown[], Flags extends OptionValues
 }
 
 export function maxRowsFlag() {
-  return new Option("--max-rows <n>", "the most rows that a comparison runs (default: all)").argParser(whole(1));
+  return new Option("--max-rows <n>", "the most rows that a comparison runs (default: 5000)").argParser(whole(1));
 }
 
 export function maxCostFlag() {
@@ -77,4 +77,8 @@ export function addExecutionFlags<Args extends unknown[], Flags extends OptionVa
 function dollars(text: string): number {
   if (/^\$?(\d+\.?\d*|\.\d+)(e-?\d+)?$/.test(text)) return Number(text.replace("$", ""));
   throw new InvalidArgumentError("Give an amount in dollars, such as 2.50.");
+}
+
+export function repeatsFlag() {
+  return new Option("--repeats <n>", "run each row up to this often on each side (default: 1)").argParser(whole(1));
 }

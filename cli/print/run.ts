@@ -1,3 +1,4 @@
+import { describeFlaky } from "../../analysis/words.js";
 import type { RunSummary } from "../../app/run/summary.js";
 import { percent } from "../../core/numbers.js";
 import { describeResolutions } from "./resolutions.js";
@@ -10,7 +11,9 @@ export function describeRun(summary: RunSummary): string[] {
   if (resolved !== undefined && rows)
     lines.splice(0, 1, ...describeResolutions({ resolved, official_resolved, differences, kits: summary.kits }, rows));
   if (excluded.length) lines.push(`Left out: ${excluded.join(", ")}.`);
-  lines.push(...describePairing(summary));
+  if (summary.flaky && resolved !== undefined)
+    lines.push(`That is each row's first trial. The mean of all is ${percent(mean ?? 0)}.`);
+  lines.push(...describeFlaky(summary.flaky), ...describePairing(summary));
   lines.push(...(summary.cautions ?? []).map((text) => `Caution: ${text}`));
   if (summary.simulated) lines.push("The model is simulated, so this says nothing about a real one.");
   const install = summary.official_requires ? `\n  pip install '${summary.official_requires}'` : "";

@@ -7,6 +7,8 @@ import {
   EDIT_EFFECTS,
   editCells,
   explainConfirmation,
+  explainNoChange,
+  explainParts,
   explainUnfinished,
   factsOf,
   flippedRows,
@@ -54,6 +56,7 @@ export class Terminal {
       story.confirmation
         ? [`${this.#paint("bold", `Compared further: ${story.confirmation.verdict}.`)} ${explainConfirmation(story)}`]
         : [],
+      explainParts(story),
       this.#section(changesHeading(story), hasSearched(story) ? this.#changes(story) : []),
       story.cautions.map((text) => printable(`Caution: ${text}`)),
     ]);
@@ -98,11 +101,12 @@ export class Terminal {
   }
 
   /** A word diff of each changed text: `[-removed-]` and `{+added+}`. */
-  #changes({ best }: Story): string[] {
+  #changes(story: Story): string[] {
+    const { best } = story;
     if (!best) return [];
     const team = best.team === best.seed_team ? [] : [printable(`team: ${best.seed_team} → ${best.team}`)];
     const texts = best.changes.flatMap((change) => [this.#paint("cyan", change.component), indent(this.#diff(change))]);
-    return team.length + texts.length ? [...team, ...texts] : ["Nothing: the baseline is still the best candidate."];
+    return team.length + texts.length ? [...team, ...texts] : [explainNoChange(story)];
   }
 
   transcript(transcript: Transcript, title: string): string {

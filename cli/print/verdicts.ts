@@ -1,7 +1,7 @@
 import { figuresOf } from "../../analysis/figures.js";
 import { REPLICATES } from "../../analysis/statistics.js";
 import { costWords } from "../../analysis/story-words.js";
-import { explainGain, explainVerdict, sumUp } from "../../analysis/words.js";
+import { describeFlaky, explainGain, explainVerdict, sumUp } from "../../analysis/words.js";
 import type { RunSummary } from "../../app/run/summary.js";
 import type { ResultFile } from "../../core/job.js";
 
@@ -15,6 +15,7 @@ export function describeResult(result: ResultFile): string[] {
     ...describeProposals(result.optimization),
     ...(cost ? [`Cost, the objective: ${cost.value} (${cost.detail}).`] : []),
     ...sumUp(gain, figures.baseline_mean, explainVerdict(figures), result.simulated),
+    ...describeFlaky(result.test.flaky_ids),
     ...cautions,
   ];
 }
@@ -28,5 +29,11 @@ function describeProposals({ proposals, stop_reason }: ResultFile["optimization"
 
 /** The same for a paired run. */
 export function describePairing({ paired, rows, simulated }: RunSummary): string[] {
-  return paired ? sumUp(paired, paired.baseline_mean, explainGain({ ...paired, rows }), simulated) : [];
+  if (!paired) return [];
+  const grouped =
+    paired.groups < rows ? [`The ${rows} rows are in ${paired.groups} groups, and each group counts as one row.`] : [];
+  return [
+    ...grouped,
+    ...sumUp(paired, paired.baseline_mean, explainGain({ ...paired, rows: paired.groups }), simulated),
+  ];
 }

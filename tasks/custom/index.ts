@@ -63,6 +63,9 @@ export async function openTask(
   const offered = settings.tools?.length
     ? await offerTools(settings.tools, settings.path, { ...context, dir: settings.toolsDir })
     : undefined;
+  const kin = new Map(
+    settings.group || settings.balanced ? placed.map(({ id, group, label }) => [id, { group, label }]) : [],
+  );
   const name = metricName(settings);
   // No line can hold an answer of several lines.
   const long = placed.some(({ row }) => row.expected.some((text) => text.includes("\n")));
@@ -93,6 +96,7 @@ export async function openTask(
     teams: settings.teams,
     judged: name === "judge",
     confidential: settings.confidential,
+    kinOf: ({ id }) => kin.get(id) ?? {},
     view: (row) => row.input,
     turns: (row) => row.turns,
     gold: (row) => row.expected.join("\n"),

@@ -1,4 +1,6 @@
 import { InputError } from "../../core/errors.js";
+import type { RowFacts } from "../../core/gate.js";
+import { inputKey } from "../../core/gate.js";
 import { hash } from "../../core/hash.js";
 import type { Notice } from "../../core/progress.js";
 import type { Row } from "../../core/task.js";
@@ -25,11 +27,9 @@ export interface CustomRow extends Row {
 }
 
 /** A row, with where it stands in the data. */
-export interface PlacedRow {
+export interface PlacedRow extends RowFacts {
   row: CustomRow;
   place: string;
-  /** Equal for inputs that differ only in case or white space. */
-  key: string;
   /** Its split as the data gives it, by a column or by its file. */
   split?: string;
   /** How many options it has, if it is multiple choice. */
@@ -63,8 +63,18 @@ export async function readRows(
   if (shown) throw new InputError(`${path}: input shows the model its expected answer. Remove {{${shown}}} from it.`);
 
   const filter = new RowFilter(settings.where ?? {});
-  const named = [input?.columns, expected?.columns, filter.columns, settings.options, messages, id, splitColumn];
-  const read: (Content & Pick<PlacedRow, "place" | "split"> & Pick<Partial<CustomRow>, "id" | "cells">)[] = [];
+  const named = [
+    input?.columns,
+    expected?.columns,
+    filter.columns,
+    settings.options,
+    messages,
+    id,
+    splitColumn,
+    settings.group,
+  ];
+  const read: (Content & Pick<PlacedRow, "place" | "split" | "group"> & Pick<Partial<CustomRow>, "id" | "cells">)[] =
+    [];
   for await (const { cells, split } of cellsOf(
     settings,
     named.flat().filter((name) => name !== undefined),
@@ -77,6 +87,7 @@ export async function readRows(
       id: id && filled(cells.text(id), cells, `ID (${id})`),
       cells: needs.cells ? cells.all() : undefined,
       place: cells.place,
+      group: (settings.group && inputKey(cells.text(settings.group))) || undefined,
       split: splitColumn ? cells.text(splitColumn) : split,
     });
   }
@@ -86,18 +97,21 @@ export async function readRows(
   if (!read.length) throw new InputError(`${path}: no row meets all the conditions of where. Loosen them.`);
 
   const isShared = sharedSystem(read) !== undefined;
-  const placed = read.map(({ system, turns: own, expected: answers, cells, options, place, split, ...given }) => {
-    const turns: Turn[] = isShared || !system ? own : [{ role: "system", content: system }, ...own];
-    const text = asText(turns);
-    const row = {
-      id: given.id ?? hash(text).slice(0, 12),
-      input: text,
-      expected: answers,
-      ...(turns.length > 1 && { turns }),
-      ...(cells && { cells }),
-    };
-    return { row, key: text.toLowerCase().replace(/\s{2,}|[^\S ]/g, " "), place, split, options };
-  });
+  const placed = read.map(
+    ({ system, turns: own, expected: answers, cells, options, place, split, group, ...given }) => {
+      const turns: Turn[] = isShared || !system ? own : [{ role: "system", content: system }, ...own];
+      const text = asText(turns);
+      const row = {
+        id: given.id ?? hash(text).slice(0, 12),
+        input: text,
+        expected: answers,
+        ...(turns.length > 1 && { turns }),
+        ...(cells && { cells }),
+      };
+      const label = settings.balanced ? answers.join("\n").toLowerCase() : undefined;
+      return { row, id: row.id, key: inputKey(text), group, label, place, split, options };
+    },
+  );
   if (id) requireDistinctIds(placed);
   return { placed, warnings: slipsIn(placed, input, expected) };
 }

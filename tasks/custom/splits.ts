@@ -1,7 +1,8 @@
 import { basename } from "node:path";
 import { InputError } from "../../core/errors.js";
+import { admit, familiesIn, ranked } from "../../core/gate.js";
 import { hash } from "../../core/hash.js";
-import { groupBy, sortedBy } from "../../core/lists.js";
+import { at, groupBy, maxBy, unique } from "../../core/lists.js";
 import { plural } from "../../core/numbers.js";
 import type { Splits } from "../../core/task.js";
 import { head, suggest } from "../../core/text.js";
@@ -11,7 +12,7 @@ import type { TaskSettings } from "./settings.js";
 import { type SplitCounts, SplitLists } from "./task-file.js";
 
 const SPLITS = ["train", "validation", "test"] as const;
-export const COPIES = "repeat an input of a later split, and are left out";
+export const COPIES = "repeat an input or a group of a later split, and are left out";
 const COPIES_LISTED = 200;
 type Groups = Record<(typeof SPLITS)[number], PlacedRow[]>;
 
@@ -45,26 +46,22 @@ export function splitRows(
       "have no split, and are left out",
     );
   } else {
-    const { firsts, repeats } = byInput(all);
-    groups = (settings.balanced ? dealtEvenly : dealt)(
-      firsts,
-      typeof splits === "object" ? splits : { seed: 0 },
-      settings.path,
-    );
+    if (settings.balanced) requireEachLabel(all, settings.path);
+    const counts = typeof splits === "object" ? splits : { seed: 0 };
+    groups = (settings.balanced ? dealtEvenly : dealt)(admit(all, counts), counts, settings.path);
+    const repeats = repeatsIn(all);
     warn(repeats, "repeat an earlier row's input, and are left out");
   }
-  const copies = copiesIn(groups);
+  const copies = copiesIn(groups, familiesIn(all));
   if (copies.length && settings.overlap !== "drop") throw new InputError(describeCopies(copies, settings.path));
   const copied = new Set(copies.map(({ copy }) => copy));
   warn([...copied], COPIES);
   for (const name of SPLITS) groups[name] = groups[name].filter((row) => !copied.has(row));
-  const { repeats } = byInput(Object.values(groups).flat());
+  const repeats = repeatsIn(Object.values(groups).flat());
   warn(repeats, `repeat an input of their own split${settings.id ? "" : ", and are left out"}`);
-  const dropped = new Set(settings.id ? [] : repeats);
   for (const name of SPLITS) {
-    const kept = groups[name].filter((row) => !dropped.has(row));
-    const even = settings.balanced ? new Set(evened(kept, 0).flat()) : undefined;
-    groups[name] = kept.filter((row) => even?.has(row) ?? true);
+    const admitted = new Set(admit(groups[name], { keepsCopies: Boolean(settings.id), seed: 0 }).flat());
+    groups[name] = groups[name].filter((row) => admitted.has(row));
   }
   const ids = SPLITS.map((name) => [name, groups[name].map(({ row }) => row.id)]);
   // Without an ID column, repeated inputs share an ID. The one that a split holds is kept, or else the first.
@@ -77,14 +74,9 @@ export function splitRows(
   return { rows: [...rows.values()], splits: Object.fromEntries(ids), warnings };
 }
 
-function byInput(rows: readonly PlacedRow[]): { firsts: PlacedRow[]; repeats: PlacedRow[] } {
-  const firsts = new Map<string, PlacedRow>();
-  const repeats: PlacedRow[] = [];
-  for (const row of rows) {
-    if (firsts.has(row.key)) repeats.push(row);
-    else firsts.set(row.key, row);
-  }
-  return { firsts: [...firsts.values()], repeats };
+function repeatsIn(rows: readonly PlacedRow[]): PlacedRow[] {
+  const keys = new Set<string>();
+  return rows.filter(({ key }) => keys.size === keys.add(key).size);
 }
 
 function marked(rows: readonly PlacedRow[]): Groups {
@@ -116,14 +108,6 @@ function listed(rows: readonly PlacedRow[], file: string): Groups {
   return { train: group("train"), validation: group("validation"), test: group("test") };
 }
 
-/** By a hash of their input, so sorting the file changes nothing. */
-function ranked(rows: readonly PlacedRow[], seed: number): PlacedRow[] {
-  return rows
-    .map((row) => ({ row, rank: hash(seed, row.key) }))
-    .sort((a, b) => (a.rank < b.rank ? -1 : 1))
-    .map(({ row }) => row);
-}
-
 function countsFor(size: number, counts: SplitCounts, path: string): Record<keyof Groups, number> {
   const { test = Math.min(300, Math.round(size * 0.4)), validation = Math.min(50, Math.round(size / 4)) } = counts;
   const { train = Math.max(0, size - test - validation) } = counts;
@@ -134,20 +118,29 @@ function countsFor(size: number, counts: SplitCounts, path: string): Record<keyo
   );
 }
 
-/** Test rows are dealt first. */
-function dealt(rows: readonly PlacedRow[], counts: SplitCounts, path: string): Groups {
-  const { train, validation, test } = countsFor(rows.length, counts, path);
-  const [order, held] = [ranked(rows, counts.seed), test + validation];
-  return { train: order.slice(held, held + train), validation: order.slice(test, held), test: order.slice(0, test) };
+/** Test rows are dealt first. A split takes whole groups until it is full, and leaves one for each that follows. */
+function dealt(units: readonly PlacedRow[][], counts: SplitCounts, path: string): Groups {
+  const wanted = countsFor(units.flat().length, counts, path);
+  const groups: Groups = { train: [], validation: [], test: [] };
+  let next = 0;
+  for (const [place, name] of SPLITS.toReversed().entries()) {
+    const kept = SPLITS.toReversed()
+      .slice(place + 1)
+      .filter((later) => wanted[later]).length;
+    const isShort = (): boolean =>
+      groups[name].length < wanted[name] && (!groups[name].length || next < units.length - kept);
+    while (next < units.length && isShort()) groups[name].push(...at(units, next++));
+  }
+  return groups;
 }
 
-/** Each row whose input is also in a later split, beside that row. */
-function copiesIn(groups: Groups): { copy: PlacedRow; text: string }[] {
+/** Each row whose input or group is also in a later split, beside that row. */
+function copiesIn(groups: Groups, familyOf: (row: PlacedRow) => string): { copy: PlacedRow; text: string }[] {
   const homes = new Map<string, { name: string; place: string }>();
   return SPLITS.toReversed().flatMap((name) =>
     groups[name].flatMap((copy) => {
-      const home = homes.get(copy.key) ?? { name, place: copy.place };
-      homes.set(copy.key, home);
+      const home = homes.get(familyOf(copy)) ?? { name, place: copy.place };
+      homes.set(familyOf(copy), home);
       return home.name === name
         ? []
         : { copy, text: `${copy.place} (${name}) is ${basename(home.place)} (${home.name})` };
@@ -158,41 +151,38 @@ function copiesIn(groups: Groups): { copy: PlacedRow; text: string }[] {
 function describeCopies(copies: readonly { text: string }[], path: string): string {
   const more = copies.length - COPIES_LISTED;
   return [
-    `${plural(copies.length, "row")} ${copies.length > 1 ? "have" : "has"} the same input as a row of a later split. A gain there could be memory.`,
+    `${plural(copies.length, "row")} ${copies.length > 1 ? "have" : "has"} the same input or group as a row of a later split. A gain there could be memory.`,
     ...copies.slice(0, COPIES_LISTED).map(({ text }) => `  ${text}`),
     ...(more > 0 ? [`  and ${more} more`] : []),
     `Remove them, or add "overlap: drop" to ${path}, which leaves out these earlier copies.`,
   ].join("\n");
 }
 
-function labelOf({ row }: PlacedRow): string {
-  return row.expected.join("\n").toLowerCase();
-}
-
-/** As many rows of each label as the rarest has. */
-function evened(rows: readonly PlacedRow[], seed: number): PlacedRow[][] {
-  const classes = groupBy(ranked(rows, seed), labelOf);
-  const fewest = classes.reduce((least, { length }) => Math.min(least, length), rows.length);
-  return classes.map((own) => own.slice(0, fewest));
-}
-
 /** Deals each label's rows alike. The counts are of all labels together. */
-function dealtEvenly(rows: readonly PlacedRow[], counts: SplitCounts, path: string): Groups {
-  const classes = evened(rows, counts.seed);
+function dealtEvenly(units: readonly PlacedRow[][], counts: SplitCounts, path: string): Groups {
+  if (units.some(({ length }) => length > 1)) return dealt(units, counts, path);
+  const classes = groupBy(units, ([row]) => row?.label);
   const [size, { length }] = [classes[0]?.length ?? 0, classes];
   const share = (count: number): number => Math.max(1, Math.floor(count / length));
-  if (size < SPLITS.length) {
-    const [rarest] = sortedBy(groupBy(rows, labelOf), (own) => -own.length);
-    const fault = `balanced needs 3 rows of each label, and "${head(rarest?.[0]?.row.expected.join() ?? "", 60)}" has ${size}`;
-    throw new InputError(`${path}: ${fault}. Add rows, or leave that label out with where.`);
-  }
+
   const { test, validation, train } = countsFor(size * length, counts, path);
   const each = { seed: counts.seed, test: share(test), validation: share(validation) };
   const parts = classes.map((own) => dealt(own, { ...each, train: counts.train && share(train) }, path));
   const joined = (name: keyof Groups): PlacedRow[] =>
     ranked(
       parts.flatMap((part) => part[name]),
-      counts.seed + 1,
+      ({ key }) => hash(counts.seed + 1, key),
     );
   return { train: joined("train"), validation: joined("validation"), test: joined("test") };
+}
+
+function requireEachLabel(rows: readonly PlacedRow[], path: string): void {
+  const sizeOf = (own: PlacedRow[]): number => unique(own.map(({ key }) => key)).length;
+  const rarest = maxBy(
+    groupBy(rows, ({ label }) => label),
+    (own) => -sizeOf(own),
+  );
+  if (sizeOf(rarest) >= SPLITS.length) return;
+  const fault = `balanced needs 3 rows of each label, and "${head(at(rarest, 0).row.expected.join(), 60)}" has ${sizeOf(rarest)}`;
+  throw new InputError(`${path}: ${fault}. Add rows, or leave that label out with where.`);
 }

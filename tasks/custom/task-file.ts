@@ -72,7 +72,7 @@ const fields = {
       "The path or URL of a CSV, TSV, Excel, JSON, JSON Lines, YAML or Parquet file; a list of them; or one for each split.",
     ),
   encoding: Encoding.describe(
-    "The code page of data that is not Unicode, such as windows-1250. Default: a guess, which is said.",
+    "The code page of data that is not Unicode, such as windows-1250. Default: as it is detected.",
   ),
   sheet: z.string().min(1).describe("The sheet of an Excel workbook. Default: its only one."),
   columns: z.array(z.string().min(1)).min(1).describe("Names for the columns of a table that has no header."),
@@ -85,6 +85,10 @@ const fields = {
     .record(z.string(), z.array(label).min(1))
     .describe("Keeps only the rows in which each of these columns holds one of the listed values."),
   id: z.string().min(1).describe("The column that names each row. Default: a hash of the row's input."),
+  group: z
+    .string()
+    .min(1)
+    .describe("The column that names rows which are not independent. A group stays in one split, and counts once."),
   input: z.string().min(1).describe("The user message: a template over the columns, such as '{{question}}'."),
   messages: z
     .string()
@@ -106,7 +110,9 @@ const fields = {
     .describe("A column of train, validation and test; a JSON or YAML file of ID lists; or row counts."),
   overlap: z
     .enum(["refuse", "drop"])
-    .describe("What to do with an input that is in two splits. drop keeps it only in the later one. Default: refuse."),
+    .describe(
+      "What to do with an input or a group that is in two splits. drop keeps it only in the later one. Default: refuse.",
+    ),
   balanced: z.boolean().describe("Use as many rows of each label in a split, so that the score is balanced accuracy."),
   prompt: z.string().min(1).describe("The system prompt that the search starts from."),
   prompt_file: z.string().min(1).describe("A file that holds that prompt."),

@@ -310,6 +310,64 @@ describe.skipIf(!process.env.CI && !executablePath)("in Chromium, offline", () =
     expect(faults).toEqual([]);
   });
 
+  test("a confirmation counts in the bill and the state, and has a page that fits a phone", async () => {
+    let bill = 0;
+    const { url } = await scriptedModel(({ messages: [system, user] }, response) => {
+      const number = Number(/\d+/.exec(user.content)?.[0]);
+      const message = {
+        role: "assistant",
+        content: `Answer: c${number % 10 < (system.content.includes("Other") ? 6 : 4) ? number : "?"}`,
+      };
+      bill += 0.011;
+      response.end(
+        JSON.stringify({
+          choices: [{ message, finish_reason: "stop" }],
+          usage: { prompt_tokens: 100, completion_tokens: 10 },
+        }),
+      );
+    });
+    const study = quizFolder(
+      { train: 4, validation: 4, test: 100 },
+      {
+        "mine.mjs": `export default { name: "mine", search: async (lab) => ({ stopReason: "done", incumbent: lab.propose([lab.seed], { components: { "role/solver": "Other." } }) }) };`,
+        "grid.yaml": `protocol: { seeds: [0], budget: 1 }
+models: { m: { id: m, endpoints: ["${url}"], price: { input: 100, output: 100 }, sampling: { evaluation: { max_tokens: 20 } } } }
+methods: { mine: mine.mjs }
+datasets: { quiz: { base: quiz.yaml, splits: { train: 10, validation: 10, test: 10 } } }
+studies: { s: { methods: [mine], datasets: [quiz], topologies: [single], models: [m] } }`,
+      },
+    );
+    expect((await promptgrid(study, "grid --confirm --max-cost 0.9")).code).toBe(3);
+    expect((await promptgrid(study, "grid --status")).stdout).toContain("paused\tconfirm");
+    const viewer = await view({ roots: [join(study, "runs")] });
+    const page = await browser.newPage({ viewport: { width: 360, height: 700 } });
+    page.setDefaultTimeout(20_000);
+    page.on("pageerror", (error) => faults.push(error.message));
+    await page.goto(viewer.url);
+    await page.getByText(/Paused at its spending cap/).waitFor();
+    expect(await page.locator(".activity > p").innerText()).toContain(`$${bill.toFixed(2)}`);
+    await page.locator("table.others a").focus();
+
+    await promptgrid(study, "grid --confirm");
+    await page.locator(".activity > p", { hasText: `$${bill.toFixed(2)}` }).waitFor();
+    await page.locator("table.others", { hasText: "better" }).waitFor();
+    await page.keyboard.press("Enter");
+    await page.locator("[data-kind=looks] svg").waitFor();
+    expect(await page.evaluate("document.documentElement.scrollWidth")).toBeLessThanOrEqual(360);
+
+    await page.locator("a.row").first().click();
+    await page.locator(".side:has-text('scored 0') + .side:has-text('scored 1')").waitFor();
+    await viewer.close();
+
+    expect((await promptgrid(study, "show runs/mine/quiz/single/m/0")).stdout).toContain(`$${bill.toFixed(2)}`);
+    await promptgrid(study, "report runs/mine/quiz/single/m/0/comparison --out alone");
+    await page.goto(`${pathToFileURL(join(study, "alone/index.html"))}`);
+    await page.locator("table.others a").click();
+    await page.locator("a.row").first().click();
+    await page.getByText("Code of").first().waitFor({ state: "attached" });
+    expect(faults).toEqual([]);
+  });
+
   test("on a dark phone nothing overflows, and a chart can be saved with its label", async () => {
     const { page, drawn } = await open({ colorScheme: "dark", viewport: { width: 360, height: 700 } }, "?model=sim");
     for (const [next, awaited] of [

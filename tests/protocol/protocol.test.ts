@@ -7,7 +7,7 @@ import { builtInTopology } from "../../agents/registry.js";
 import { Outage, Paused } from "../../core/errors.js";
 import { EvaluationCache } from "../../protocol/evaluation-cache.js";
 import { isLocked, withFolderLock } from "../../protocol/folder-lock.js";
-import { evaluatePairs } from "../../protocol/runner.js";
+import { evaluatePairs } from "../../protocol/pairs.js";
 import { setupIdentity } from "../../protocol/setup.js";
 import { Slots } from "../../protocol/slots.js";
 import { SpendingCaps } from "../../protocol/spending-caps.js";
