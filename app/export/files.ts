@@ -5,6 +5,8 @@ import { join, relative, resolve } from "node:path";
 import { createTwoFilesPatch } from "diff";
 import iconv from "iconv-lite";
 import { Files, WorkspacePath } from "../../agents/external/files.js";
+import { figuresOf } from "../../analysis/figures.js";
+import { REPLICATES } from "../../analysis/statistics.js";
 import type { Candidate } from "../../core/candidate.js";
 import { pathOf, textOf } from "../../core/candidate.js";
 import { InputError } from "../../core/errors.js";
@@ -43,7 +45,7 @@ export function doubtAbout(dir: string, job: JobFile): string | undefined {
   if (!result) return "the job has not tested them yet";
   const allowed = result.objective?.kind === "cost" ? result.objective.margin : 0;
   const isCleared = confirmed?.verdict === "better" || confirmed?.verdict === "no worse";
-  return result.test.delta_pp < -allowed && !isCleared
+  return result.test.delta_pp < -allowed && !isCleared && figuresOf([result], REPLICATES).verdict === "worse"
     ? `they scored ${(-result.test.delta_pp).toFixed(1)} points lower on the test rows`
     : undefined;
 }

@@ -56,7 +56,7 @@ test("a cheaper model that does as well is no worse, in one sentence", async () 
   );
   expect([code, stdout.split("\n")[0]]).toEqual([
     1,
-    "Verdict: no worse. B is 90% cheaper , and at most 3.0 points worse.",
+    "Verdict: no worse. B is 90% cheaper, and at most 3.0 points worse.",
   ]);
   expect(readFileSync(join(folder, "summary.md"), "utf8")).toContain("**Verdict: no worse.** B is 90% cheaper");
   const seedsOf = (id: string) => requests.flatMap(({ model, seed }) => (model === id ? seed : [])).sort();
