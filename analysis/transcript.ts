@@ -3,6 +3,7 @@ import { tokensOf } from "../core/chat.js";
 import { groupBy } from "../core/lists.js";
 import type { Entry, Phase, Rollout } from "../core/rollout.js";
 import { clipMiddle } from "../core/text.js";
+import { dataUri, withPictures } from "../system/pictures.js";
 import type { JobRecord } from "./record.js";
 
 export interface Part {
@@ -11,6 +12,8 @@ export interface Part {
   /** The tool of a call or a result. */
   tool?: string;
   text: string;
+  /** As data URIs. */
+  pictures?: string[];
 }
 
 /** What one agent read and wrote before another took over. */
@@ -78,19 +81,27 @@ export function transcriptOf(
     failing_tests: Names.parse(failing_tests),
     team_facts: recorded.filter(isAboutTeam).flatMap(worded),
     facts: recorded.filter((detail) => !isAboutTeam(detail)).flatMap(worded),
-    turns: turnsOf(attempt?.transcript ?? [], longest),
+    turns: turnsOf(
+      attempt?.transcript ?? [],
+      longest,
+      record.read(({ picturesDir }) => picturesDir),
+    ),
   };
 }
 
-function turnsOf(entries: readonly Entry[], longest: number): Turn[] {
+function turnsOf(entries: readonly Entry[], longest: number, folder: string | undefined): Turn[] {
   const turns: Turn[] = [];
   const tools = new Map<string, string>();
   for (const { speaker, role, content, reasoning, calls = [], call_id } of entries) {
     for (const { id, name } of calls) tools.set(`${speaker} ${id}`, name);
     const kind = ({ system: "system", user: "heard", assistant: "said", tool: "result" } as const)[role];
+    const pictures =
+      role === "user"
+        ? withPictures(content, folder).flatMap((piece) => (typeof piece === "string" ? [] : dataUri(piece)))
+        : [];
     const parts: Part[] = [
       { kind: "thought", text: reasoning ?? "" },
-      { kind, tool: tools.get(`${speaker} ${call_id}`), text: content },
+      { kind, tool: tools.get(`${speaker} ${call_id}`), text: content, ...(pictures.length > 0 && { pictures }) },
       ...calls.map((call): Part => ({ kind: "call", tool: call.name, text: argumentsOf(call.arguments) })),
     ];
     if (turns.at(-1)?.speaker !== speaker) turns.push({ speaker, parts: [] });

@@ -123,6 +123,8 @@ export interface ChatRequest {
   sampling?: Sampling;
   /** Further body fields, for agents that bring their own. */
   extra?: Record<string, unknown>;
+  /** Whether the marks of pictures in its user messages are sent as those pictures. */
+  showsPictures?: boolean;
   /** What is sent in place of `messages` and `tools`, which then only describe it. */
   verbatim?: Verbatim;
 }
@@ -138,6 +140,8 @@ export interface ChatReply {
   message: Message;
   finish: Finish;
   usage: Metered;
+  /** Why it must not be used, although it has been paid for. */
+  fault?: string;
   /** For each sampling setting of the request, whether the server took it. */
   conditions?: Conditions;
   /** For a verbatim request. With a status of 400 or more it is no reply, but a refusal that the program may repair. */
@@ -167,4 +171,12 @@ export function estimateTokens(value: unknown): number {
 
 export function withoutNative({ native: _native, ...message }: Message): Message {
   return message;
+}
+
+/** The most that each service tier costs, as a multiple of the usual price. */
+export const DEARER_TIERS: Record<string, number> = { priority: 2.5, fast: 6, ultrafast: 6 };
+
+/** The service that a request asks for, if that may cost more than the listed price. */
+export function dearerTierIn({ service_tier: tier, speed }: Record<string, unknown>): unknown {
+  return [tier, speed].find((one) => one && !/^(auto|default|flex|standard(_only)?)$/.test(String(one)));
 }

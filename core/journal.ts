@@ -52,6 +52,8 @@ export const JournalEntry = z.discriminatedUnion("type", [
     score: z.number().nullable(),
     charged: z.number(),
   }),
+  /** What the judge made of a reply that a person has rated. */
+  z.object({ type: z.literal("rated"), key, row: z.string(), score: z.number() }),
   z.object({ type: z.literal("exclusion"), key, row: z.string() }),
   /** A request field that a server refused, and what was done about it. */
   z.object({ type: z.literal("adjustment"), key, text: z.string() }),

@@ -114,6 +114,8 @@ export interface Task<R extends Row = Row> {
   turns?(row: R): Message[] | undefined;
   /** The gold answer as text, so that a proposal which copies it can be refused. */
   gold?(row: R): string;
+  /** For a judged task, an earlier reply to the row, if a person approved of it or turned it down. */
+  rated?(row: R): { reply: string; isGood: boolean } | undefined;
   /** A right way through the row, and an ordinary wrong one. */
   reference?(row: R, options: EpisodeOptions): { right: Solution; wrong: Solution } | undefined;
   /** Throws if the row cannot be scored here. Called before money is first spent on it. */

@@ -1,4 +1,6 @@
-import { statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
+import { XMLParser } from "fast-xml-parser";
+import { unzipSync } from "fflate";
 import readWorkbook from "read-excel-file/node";
 import { InputError, messageOf } from "../core/errors.js";
 import { suggest } from "../core/text.js";
@@ -19,9 +21,45 @@ export async function sheetsOf(path: string): Promise<Sheet[]> {
       `${path} is an archive, but no Excel workbook that can be read (${messageOf(error)}). Unpack it, or save it as .xlsx or CSV UTF-8.`,
     );
   });
+  const merged = mergedIn(path);
   return sheets
-    .map(({ sheet, data }) => ({ name: sheet, rows: data.map((row) => row.map(textOf)) }))
+    .map(({ sheet, data }) => ({
+      name: sheet,
+      rows: filledDown(
+        data.map((row) => row.map(textOf)),
+        merged.get(sheet),
+      ),
+    }))
     .filter(({ rows }) => rows.some((row) => row.some(Boolean)));
+}
+
+/** Each sheet's merged ranges, such as B2:B4. The workbook's reader does not give them. */
+function mergedIn(path: string): Map<string, string[]> {
+  const files = unzipSync(readFileSync(path), { filter: ({ name }) => /workbook\.xml|worksheets\/[^/]*$/.test(name) });
+  const parser = new XMLParser({ ignoreAttributes: false, attributeNamePrefix: "", removeNSPrefix: true });
+  const textAt = (name: string): string => Buffer.from(files[name] ?? []).toString();
+  const links: Record<string, string>[] = [
+    parser.parse(textAt("xl/_rels/workbook.xml.rels")).Relationships?.Relationship ?? [],
+  ].flat();
+  const sheets: Record<string, string>[] = [
+    parser.parse(textAt("xl/workbook.xml")).workbook?.sheets?.sheet ?? [],
+  ].flat();
+  return new Map(
+    sheets.map(({ name = "", id }) => {
+      const xml = textAt(`xl/${links.find(({ Id }) => Id === id)?.Target?.replace(/^\/xl\//, "")}`);
+      return [name, xml.match(/(?<=mergeCell ref=")[^"]+/g) ?? []];
+    }),
+  );
+}
+
+/** A cell that is merged over several rows belongs to each of them. */
+function filledDown(rows: string[][], ranges: string[] = []): string[][] {
+  for (const [, letters = "", first, last] of ranges.map((range) => /^([A-Z]+)(\d+):[A-Z]+(\d+)$/.exec(range) ?? [])) {
+    const column = [...letters].reduce((number, letter) => 26 * number + letter.charCodeAt(0) - 64, 0) - 1;
+    for (const row of rows.slice(Number(first), Number(last)))
+      if (row.some(Boolean)) row[column] = rows[Number(first) - 1]?.[column] ?? "";
+  }
+  return rows;
 }
 
 export function chooseSheet(sheets: Sheet[], name: string | undefined, path: string): Sheet {

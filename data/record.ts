@@ -4,6 +4,8 @@ export interface DataRecord {
   cells: Record<string, unknown>;
   /** The file and the line or row, for messages. */
   place: string;
+  /** True for a line of totals in a table. */
+  isTotal?: boolean;
   /** For JSON and JSON Lines, the row as it was written, where 5.0 is not 5 and big integers are exact. */
   raw?: string;
   /** The same for each column, once it has been taken apart. */

@@ -62,7 +62,8 @@ function* recordsOf(
 ): Generator<DataRecord> {
   const { row: heading = [], place: top = "" } = rows[0] ?? {};
   const names = columnNames(heading, wanted, top);
-  for (const { row, place } of rows) {
+  const lastExample = rows.findLastIndex(({ row }) => extent(row) && !addsUp(row, TOTAL));
+  for (const [index, { row, place }] of rows.entries()) {
     // Files that were joined repeat their header.
     if (!extent(row) || row.every((cell, column) => cell === heading[column])) continue;
     if (extent(row) > extent(heading) && row.length > heading.length) {
@@ -71,8 +72,20 @@ function* recordsOf(
       );
     }
     const cells = names.flatMap((name, column) => (name ? [[name, row[column] ?? ""]] : []));
-    yield { cells: Object.fromEntries(cells), place };
+    const isTotal = (index > lastExample && lastExample > 0) || addsUp(row, /^(sub|grand)[ -]?total/i);
+    yield { cells: Object.fromEntries(cells), place, ...(isTotal && { isTotal }) };
   }
+}
+
+const TOTAL =
+  /^(?:(?:grand|sub)[ -]?)?(?:totals?|sum|average|mean|count|summe|gesamt|totale|totaal|razem|итого|合计|总计|合計):?$/i;
+
+/** Whether a row holds such a word, and otherwise only figures. */
+function addsUp(row: string[], word: RegExp): boolean {
+  const filled = row.map((cell) => cell.trim()).filter(Boolean);
+  return (
+    filled.some((cell) => word.test(cell)) && filled.every((cell) => word.test(cell) || /^=|^[^\p{L}]*$/u.test(cell))
+  );
 }
 
 function headerIn(rows: string[][], wanted: readonly string[]): { header: string[]; matched: number } {

@@ -1,17 +1,19 @@
-import type { Conditions } from "../core/chat.js";
 import { type ChatReply, type ChatRequest, estimateTokens, NO_USAGE, withoutNative } from "../core/chat.js";
 import { InputError } from "../core/errors.js";
+import { hash } from "../core/hash.js";
+import { guardSecrets } from "../system/secrets.js";
 import type { Body, Codec } from "./apis/codec.js";
 import { type Embedded, readEmbeddings } from "./apis/embeddings.js";
 import { wellFormed } from "./apis/history.js";
 import { CODECS, toBody, toReply } from "./apis/index.js";
 import { kindOf } from "./failures.js";
 import { usageOf } from "./price.js";
-import { Quirks, SMALLEST_ALLOWED_REPLY, samplingSent } from "./quirks.js";
+import { type Draft, Quirks, SMALLEST_ALLOWED_REPLY, samplingSent } from "./quirks.js";
 import { type OnLost, type Refused, Sender } from "./sender.js";
 import { apiOf, type ModelSettings } from "./settings.js";
 import { Symptoms } from "./symptoms.js";
 import { Tape } from "./tape.js";
+import { withPlainNames } from "./tool-names.js";
 import { lowerLimit, statedAllowance } from "./window.js";
 
 export type { OnLost };
@@ -31,8 +33,8 @@ const LOWERINGS = 3;
 /** A server that has never finished a stream is asked for whole replies after this many. */
 const UNFINISHED_STREAMS = 2;
 
-/** What to try when a server refuses a request and does not say what is wrong with it. */
-const GUESSES = ["plain history", "no switch"] as const;
+/** What to try when a server refuses a request and does not say what is wrong with it. A number is of steps from the thinking switch. */
+const GUESSES = ["plain history", 1, 2, 3] as const;
 
 /** One request on its way, as it changes from try to try. */
 interface Errand {
@@ -41,12 +43,8 @@ interface Errand {
   prompt: number;
   lowered: number[];
   guess?: (typeof GUESSES)[number];
-}
-
-interface Draft {
-  body: Body;
-  limit: number | undefined;
-  conditions: Conditions;
+  /** A hash of the body that the guess departs from. Another request may have moved that since. */
+  step?: string;
 }
 
 /** A model behind one or more endpoints. */
@@ -62,6 +60,7 @@ export class ModelClient implements Model {
     readonly settings: ModelSettings,
     private readonly key: string | undefined,
   ) {
+    guardSecrets([settings.headers, settings.extra_body]);
     this.#sender = new Sender(settings, key?.trim());
     this.#codec = CODECS[apiOf(settings)];
     this.#quirks = new Quirks(settings);
@@ -73,18 +72,25 @@ export class ModelClient implements Model {
   }
 
   async chat(request: ChatRequest, onLost?: OnLost): Promise<ChatReply> {
+    const [plain, withOwnNames] = withPlainNames(request);
+    return withOwnNames(await this.#chat(plain, onLost));
+  }
+
+  async #chat(request: ChatRequest, onLost?: OnLost): Promise<ChatReply> {
     this.#requireKey();
     const { settings } = this;
     const prompt = estimateTokens([request.messages.map(withoutNative), request.tools]);
     // A server that needs this setting would drop the task's first messages, and answer anyway.
     if (prompt >= (settings.context_window ?? Number.POSITIVE_INFINITY)) return silence("overflow");
-    const read = (json: unknown, { limit, conditions }: Draft): ChatReply | undefined => {
+    const read = (json: unknown, { body, limit, conditions }: Draft): ChatReply | undefined => {
       const said = this.#codec.read(json);
+      if (said?.counts?.written && JSON.stringify(body).includes('"ttl":"12h"'))
+        said.counts.writtenForHour = said.counts.written;
       const reply = said && toReply(settings, request, said, limit);
-      if (reply)
-        for (const text of this.#symptoms.in({ request, estimatedPrompt: prompt, said, reply }))
-          this.#quirks.note(text);
-      return reply && { ...reply, conditions };
+      if (!reply) return undefined;
+      const exchange = { request, estimatedPrompt: prompt, said, reply };
+      for (const text of this.#symptoms.in(exchange)) this.#quirks.note(text);
+      return { ...reply, conditions, ...this.#symptoms.faultIn(exchange) };
     };
     const { route, assemble } = this.#codec;
     const tape = request.verbatim && new Tape(request.verbatim, this.key);
@@ -101,7 +107,7 @@ export class ModelClient implements Model {
     for (let unexplained: Refused | undefined; ; ) {
       const draft = this.#draft(errand);
       const sent = await this.#sender.send({ ...call, body: draft.body, read: (json) => read(json, draft) });
-      if ("value" in sent) return tape ? { ...sent.value, raw: tape.reply } : this.#accept(sent, errand);
+      if ("value" in sent) return tape ? { ...sent.value, raw: tape.reply } : this.#accept(sent, errand, draft);
       const next = this.#afterRefusal(sent, draft, errand);
       if (typeof next === "object") return next;
       if (next === "changed") continue;
@@ -137,27 +143,29 @@ export class ModelClient implements Model {
     const wanted = toBody(this.settings, request, { ...quirks.form, ...plain });
     const field = this.#codec.limitFields.find((name) => typeof wanted[name] === "number");
     const limit = field ? Math.min(...lowered, quirks.limit(Number(wanted[field]), prompt)) : undefined;
-    const body = quirks.apply(field ? { ...wanted, [field]: limit } : wanted);
-    if (guess === "no switch") delete body[quirks.switchIn(body) ?? ""];
-    return { body, limit, conditions: samplingSent(wanted, body) };
+    const limited = field ? { ...wanted, [field]: limit } : wanted;
+    const body = quirks.apply(limited, typeof guess === "number" ? guess : 0);
+    return { wanted: limited, body, limit, conditions: samplingSent(wanted, body) };
   }
 
-  #accept({ value: reply, streamed }: { value: ChatReply; streamed: boolean }, errand: Errand): ChatReply {
+  #accept(
+    { value: reply, streamed }: { value: ChatReply; streamed: boolean },
+    errand: Errand,
+    { wanted }: Draft,
+  ): ChatReply {
     const quirks = this.#quirks;
     if (errand.guess === "plain history") {
       quirks.note("the server refused one of its own replies, so that was sent back as plain text and single calls");
-    } else if (errand.guess) {
-      const { body } = this.#draft({ ...errand, guess: undefined });
-      const field = quirks.switchIn(body);
-      if (field) quirks.dropSwitch(field, body);
-    }
+    } else if (errand.guess && errand.step === hash(quirks.apply(wanted))) quirks.stepDown(wanted, errand.guess);
+    quirks.noteSwitch(wanted);
     this.#streamsCounts ||= streamed && reply.usage.output !== null;
     if (streamed && !this.#streamsCounts) quirks.repair("noStream");
     return reply;
   }
 
   /** The model's outcome, if the refusal is one. Otherwise, whether the next try will differ. */
-  #afterRefusal({ failure }: Refused, { body, limit }: Draft, errand: Errand): ChatReply | "changed" | "stuck" {
+  #afterRefusal({ failure }: Refused, draft: Draft, errand: Errand): ChatReply | "changed" | "stuck" {
+    const { body, limit } = draft;
     const [quirks, kind] = [this.#quirks, kindOf(failure)];
     if (failure.unfinished) {
       if (++this.#unfinishedStreams >= UNFINISHED_STREAMS) quirks.repair("noStream");
@@ -179,7 +187,7 @@ export class ModelClient implements Model {
       if (room < SMALLEST_ALLOWED_REPLY) return "stuck";
       quirks.learnAllowance(allowance);
       errand.lowered.push(room);
-    } else if (kind === "refusal") quirks.learn(failure, body, limit);
+    } else if (kind === "refusal") quirks.learn(failure, draft);
     return isSame(this.#draft(errand).body, body) ? "stuck" : "changed";
   }
 
@@ -187,7 +195,11 @@ export class ModelClient implements Model {
   #guess(errand: Errand): boolean {
     const { body } = this.#draft({ ...errand, guess: undefined });
     const untried = GUESSES.slice(errand.guess ? GUESSES.indexOf(errand.guess) + 1 : 0);
-    errand.guess = untried.find((guess) => !isSame(this.#draft({ ...errand, guess }).body, body));
+    const last = this.#draft(errand).body;
+    errand.step = hash(body);
+    errand.guess = untried.find(
+      (guess) => ![body, last].some((tried) => isSame(this.#draft({ ...errand, guess }).body, tried)),
+    );
     return errand.guess !== undefined;
   }
 

@@ -45,6 +45,7 @@ const WireError = z.object({
   code: z.union([z.string(), z.number()]).optional().catch(undefined),
   type: optionalText,
   param: optionalText,
+  details: z.object({ error_code: optionalText }).optional().catch(undefined),
   /** OpenRouter passes on its provider's words here. */
   metadata: z.object({ raw: optionalText }).optional().catch(undefined),
 });
@@ -90,7 +91,9 @@ export function failureIn(status: number, json: unknown, text: string): Failure 
     return broken ? { codes: native, message: `the reply ended with "${broken}"`, lost: true } : undefined;
 
   const error = WireError.safeParse(reported || body).data ?? {};
-  const codes = [error.code, error.type, ...native].filter((code) => typeof code === "string");
+  const codes = [error.code, error.type, error.details?.error_code, ...native].filter(
+    (code) => typeof code === "string",
+  );
   const said = [error.message, error.metadata?.raw].filter(Boolean).join(": ");
   const message = head(said || (typeof reported === "string" ? reported : (page ?? text)), KEPT_CHARACTERS);
   const embedded = Number(error.code) >= 400 && Number(error.code) < 600 ? Number(error.code) : undefined;

@@ -20,7 +20,7 @@ export type Kind =
   | "malformed";
 
 /** A change to requests that avoids a refusal. */
-export type Repair = "singleCalls" | "alternates" | "blankReasoning" | "noEffortWithTools" | "noStream";
+export type Repair = "singleCalls" | "alternates" | "blankReasoning" | "noEffortWithTools" | "noStream" | "dropsBlocks";
 
 export interface KnownFailure {
   server: string;
@@ -50,6 +50,20 @@ export const KNOWN_FAILURES: KnownFailure[] = [
     pattern: /billing_error|credit balance is too low|specified API usage limits/,
     sample: { status: 400, message: "Your credit balance is too low" },
     fix: "The account's credit or spending limit is used up. Raise it.",
+  },
+  {
+    server: "Anthropic",
+    kind: "stop",
+    pattern: /_spend_limit_reached/,
+    sample: { status: 429, code: "enforced_spend_limit_reached", message: "The month's limit is reached." },
+    fix: "The account's spending limit is used up. Raise it.",
+  },
+  {
+    server: "Anthropic",
+    kind: "refusal",
+    pattern: /bound to a different conversation/i,
+    sample: { status: 400, message: "The block is bound to a different conversation." },
+    repair: "dropsBlocks",
   },
   {
     server: "OpenAI, Groq",

@@ -93,6 +93,11 @@ export function dearestCost(price: Price, input: number, output: number): number
   return (input * rates.input + output * rates.output) / 1e6;
 }
 
+export function withLongWrites(price: Price): Price {
+  const long = <R extends Rates>(rates: R): R => ({ ...rates, cache_write: rates.input * HOUR_WRITE_FACTOR });
+  return { ...long(price), tiers: price.tiers?.map(long) };
+}
+
 function ratesAt(price: Price, input: number): Rates {
   return price.tiers?.toSorted((a, b) => b.above - a.above).find(({ above }) => input > above) ?? price;
 }

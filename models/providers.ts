@@ -13,6 +13,8 @@ export interface Provider {
   moved?: { by: string; path: string };
   /** Its name in the price list. */
   prices?: string;
+  /** Whether it is known never to cut a prompt short. */
+  refusesOverflow?: boolean;
   /** Whether it runs on the user's own machine. */
   free?: boolean;
   /** Whether it caches prompts only when asked. */
@@ -31,6 +33,7 @@ export const PROVIDERS: Record<ProviderName, Provider> = {
     key: "OPENAI_API_KEY",
     moved: { by: "OPENAI_BASE_URL", path: "" },
     prices: "openai",
+    refusesOverflow: true,
     thinking: { ...NO_EFFORT, on: { reasoning_effort: "medium" } },
   },
   anthropic: {
@@ -39,6 +42,7 @@ export const PROVIDERS: Record<ProviderName, Provider> = {
     key: "ANTHROPIC_API_KEY",
     moved: { by: "ANTHROPIC_BASE_URL", path: "/v1" },
     prices: "anthropic",
+    refusesOverflow: true,
     thinking: { on: {}, off: {} },
   },
   openrouter: {
@@ -54,6 +58,7 @@ export const PROVIDERS: Record<ProviderName, Provider> = {
     api: "chat",
     key: "GEMINI_API_KEY",
     prices: "google",
+    refusesOverflow: true,
     thinking: NO_EFFORT,
   },
   deepseek: {
@@ -61,6 +66,7 @@ export const PROVIDERS: Record<ProviderName, Provider> = {
     api: "chat",
     key: "DEEPSEEK_API_KEY",
     prices: "deepseek",
+    refusesOverflow: true,
     thinking: { on: { thinking: { type: "enabled" } }, off: { thinking: { type: "disabled" } } },
   },
   ollama: {

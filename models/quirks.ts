@@ -1,10 +1,14 @@
 import type { Api, Conditions } from "../core/chat.js";
+import { hash } from "../core/hash.js";
+import { isRecord } from "../core/json.js";
 import type { Body } from "./apis/codec.js";
 import type { Form } from "./apis/index.js";
+import { hasBreakpoints } from "./apis/responses.js";
 import { type Failure, knownAs } from "./failures.js";
 import type { Repair } from "./known-failures.js";
 import { PROVIDERS } from "./providers.js";
 import { apiOf, type ModelSettings } from "./settings.js";
+import { SWITCHES, stepsFrom, withStep } from "./thinking.js";
 import { limitInWindow, statedCap, statedWindow } from "./window.js";
 
 const SAMPLING_FIELDS = [
@@ -20,12 +24,12 @@ const OPTIONAL_FIELDS = [
   "stop",
   "stop_sequences",
   "include",
+  "service_tier",
+  "prompt_cache_key",
 ];
 /** Fields of messages that it can do without. */
 const REASONING_FIELDS = ["reasoning_content", "reasoning_details", "thinking_blocks", "reasoning"];
-/** Fields that turn thinking on and off. A server may refuse one value, and take another. */
-const SWITCHES = ["reasoning_effort", "reasoning", "thinking"];
-const EFFORTS = ["minimal", "low", "medium"];
+
 /** A reply with less room would be cut off by the account's limit, which is not the model's doing. */
 export const SMALLEST_ALLOWED_REPLY = 1024;
 
@@ -35,8 +39,17 @@ const REPAIRED: Record<Repair, string> = {
   blankReasoning: "the server wants reasoning with every reply, so a blank is sent where there is none",
   noEffortWithTools:
     "this API takes tools only with reasoning_effort none, so that is sent with them. For thinking, set api: responses",
+  dropsBlocks: "the server refuses thinking from before a change to the conversation, so it is asked to drop that",
   noStream: "the server does not stream replies with their token counts, so they are asked for whole",
 };
+
+/** A request as it was `wanted`, with its limit, and the `body` that is sent for it. */
+export interface Draft {
+  wanted: Body;
+  body: Body;
+  limit: number | undefined;
+  conditions: Conditions;
+}
 
 /** What one model's server has refused. Each thing is learned once, recorded, and avoided from then on. */
 export class Quirks {
@@ -44,7 +57,7 @@ export class Quirks {
   readonly #dropped = new Set<string>();
   readonly #repairs = new Set<Repair>();
   /** By field and value, what to send in its place. What is refused of reflection must not change the agent's sampling. */
-  readonly #switches = new Map<string, unknown>();
+  readonly #switches = new Map<string, { steps: Body[]; taken: number }>();
   readonly #api: Api;
   #renamed = false;
   #cap = Number.POSITIVE_INFINITY;
@@ -63,7 +76,11 @@ export class Quirks {
 
   get form(): Form {
     const { id, provider, cache, stream = true, replay_reasoning } = this.model;
-    const mustAsk = this.#api === "messages" || /claude/i.test(id) || (provider && PROVIDERS[provider].cacheMarks);
+    const mustAsk =
+      this.#api === "messages" ||
+      /claude/i.test(id) ||
+      hasBreakpoints(this.#api, id) ||
+      (provider && PROVIDERS[provider].cacheMarks);
     const isMarked = cache !== false && !this.#dropped.has("cache_control");
     const isReplayed = replay_reasoning && !this.#dropped.has("replayed reasoning");
     return {
@@ -83,14 +100,29 @@ export class Quirks {
     return Math.min(asked, this.#cap, allowed, this.#window ? limitInWindow(this.#window, estimatedPrompt) : asked);
   }
 
-  apply(wanted: Body): Body {
-    const isEffortless = wanted.tools && this.#repairs.has("noEffortWithTools");
-    const entries = Object.entries(isEffortless ? { ...wanted, reasoning_effort: "none" } : wanted).map(
-      ([field, value]): [string, unknown] => {
-        const place = SWITCHES.includes(field) || SAMPLING_FIELDS.includes(field) ? switchName(field, value) : "";
-        if (this.#switches.has(place)) return [field, this.#switches.get(place)];
-        return [this.#renamed && field === "max_tokens" ? "max_completion_tokens" : field, value];
-      },
+  /** `further` takes that many more steps from our own thinking switch. */
+  apply(wanted: Body, further = 0): Body {
+    let body =
+      wanted.tools && this.#repairs.has("noEffortWithTools") ? { ...wanted, reasoning_effort: "none" } : wanted;
+    const toggle = this.switchIn(body);
+    for (const field of [...SWITCHES, ...SAMPLING_FIELDS].filter((one) => one in body)) {
+      const { steps, taken } = this.#switches.get(switchName(field, body[field])) ?? {
+        steps: field === toggle ? stepsFrom(field, body, this.#api) : [],
+        taken: 0,
+      };
+      body = withStep(body, steps.slice(0, taken + (field === toggle ? further : 0)).at(-1) ?? {});
+    }
+    if (this.#repairs.has("dropsBlocks"))
+      body = {
+        ...body,
+        thinking: {
+          type: "adaptive",
+          ...(body.thinking as Body),
+          block_binding: { prefix_mismatch_behavior: "drop_block" },
+        },
+      };
+    const entries = Object.entries(body).map(
+      ([field, value]) => [this.#renamed && field === "max_tokens" ? "max_completion_tokens" : field, value] as const,
     );
     return Object.fromEntries(entries.filter(([field, value]) => value !== undefined && !this.#dropped.has(field)));
   }
@@ -116,14 +148,26 @@ export class Quirks {
     return isUsers ? undefined : SWITCHES.find((field) => field in body);
   }
 
-  dropSwitch(field: string, sent: Body, instead?: unknown): true {
-    this.#switches.set(switchName(field, sent[field]), instead);
+  /** From now on, sends what `apply` gives with `further`. */
+  stepDown(wanted: Body, further: number): true {
+    const field = this.switchIn(wanted) ?? "";
+    const name = switchName(field, wanted[field]);
+    const { steps, taken } = this.#switches.get(name) ?? { steps: stepsFrom(field, wanted, this.#api), taken: 0 };
+    this.#switches.set(name, { steps, taken: taken + further });
+    return true;
+  }
+
+  /** Says what has become of our thinking switch, once a request has passed with it. */
+  noteSwitch(wanted: Body): void {
+    const field = this.switchIn(wanted) ?? "";
+    const { steps = [], taken = 0 } = this.#switches.get(switchName(field, wanted[field])) ?? {};
+    const instead = Object.values(steps.slice(0, taken).at(-1) ?? {}).find(Boolean);
     const done = instead ? `${JSON.stringify(instead)} is sent` : "the model thinks as it does by default";
-    return this.note(`the server refused ${switchName(field, sent[field])}, so ${done}`);
+    if (taken) this.note(`the server refused ${switchName(field, wanted[field])}, so ${done}`);
   }
 
   /** Learns from the refusal of a body. False if it names nothing that can change. */
-  learn(failure: Failure, sent: Body, limit: number | undefined): boolean {
+  learn(failure: Failure, { wanted, body: sent, limit }: Draft): boolean {
     const repair = knownAs(failure)?.repair;
     // Running a model without the thinking that its entry asks for would measure something else.
     if (repair === "noEffortWithTools" && this.model.extra_body.reasoning_effort) return false;
@@ -143,20 +187,30 @@ export class Quirks {
       return this.note("the server refused max_tokens, so it was renamed to max_completion_tokens");
     }
     if (sent.stream && (named("stream") || named("stream_options"))) return this.repair("noStream");
-    const toggle = this.switchIn(sent);
-    if (toggle && (param.split(".")[0] === toggle || named("reasoning[_.]effort"))) {
-      return this.dropSwitch(toggle, sent, leastEffort(toggle, sent[toggle], message));
-    }
+    const toggle = this.switchIn(wanted);
+    const isBlamed =
+      param.split(".")[0] === toggle ||
+      named("reasoning[_.]effort") ||
+      /thinking\.type|adaptive thinking/i.test(message);
+    // Of requests that were refused together, only the first takes a step.
+    if (toggle && isBlamed)
+      return hash(this.apply(wanted)[toggle] ?? null) !== hash(sent[toggle] ?? null) || this.stepDown(wanted, 1);
     const history = (sent.messages ?? []) as Body[];
     if (REASONING_FIELDS.some((field) => named(field) && history.some((turn) => field in turn)))
       return this.#drop("replayed reasoning");
-    if (named("cache_control") && JSON.stringify(sent).includes('"cache_control":')) return this.#drop("cache_control");
+    if (
+      ["cache_control", "prompt_cache_breakpoint", "prompt_cache_options"].some(
+        (mark) => named(mark) && JSON.stringify(sent).includes(`"${mark}":`),
+      )
+    )
+      return this.#drop("cache_control");
     const field = [...fields, ...(sent.reasoning_effort ? ["reasoning_effort"] : [])].find(named);
     return field !== undefined && this.#drop(field, sent);
   }
 
   #drop(field: string, sent: Body = {}): true {
-    if (SAMPLING_FIELDS.includes(field)) this.#switches.set(switchName(field, sent[field]), undefined);
+    if (SAMPLING_FIELDS.includes(field))
+      this.#switches.set(switchName(field, sent[field]), { steps: [{ [field]: undefined }], taken: 1 });
     else this.#dropped.add(field);
     return this.note(`the server refused ${field}, so it was dropped`);
   }
@@ -165,18 +219,16 @@ export class Quirks {
 /** What became of each setting that shapes a reply, on the way from the body that was wanted to the one that is sent. */
 export function samplingSent(wanted: Body, sent: Body): Conditions {
   const fateOf = (field: string): string =>
-    sent[field] === wanted[field] ? "sent" : field in sent ? `sent as ${JSON.stringify(sent[field])}` : "refused";
+    sent[field] === wanted[field] ||
+    (isRecord(sent[field]) && sent[field].block_binding && sent[field].type === (wanted[field] as Body).type)
+      ? "sent"
+      : field in sent
+        ? `sent as ${JSON.stringify(sent[field], ["type", "effort"])}`
+        : "refused";
   const fields = [...SAMPLING_FIELDS, ...SWITCHES].filter((field) => field in wanted);
   return Object.fromEntries(fields.map((field) => [switchName(field, wanted[field]), fateOf(field)]));
 }
 
 function switchName(field: string, value: unknown): string {
   return `${field} ${JSON.stringify(value)}`;
-}
-
-/** For a model that cannot stop thinking, the least of the efforts that its server lists. */
-function leastEffort(field: string, refused: unknown, message: string): unknown {
-  const listed = /supported values(.*)/is.exec(message)?.[1] ?? "";
-  const effort = JSON.stringify(refused).includes('"none"') && EFFORTS.find((one) => listed.includes(one));
-  return effort ? (field === "reasoning" ? { effort } : effort) : undefined;
 }

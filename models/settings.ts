@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Api, Sampling } from "../core/chat.js";
 import type { ModelFacts } from "../core/topology.js";
+import { guardSecrets, withoutSecrets } from "../system/secrets.js";
 import { Price } from "./price.js";
 import { PROVIDERS, ProviderName } from "./providers.js";
 
@@ -108,7 +109,17 @@ export function modelIdentity(model: ModelSettings, purposes: Purpose[]): Record
   const { id, revision, provider, extra_body, replay_reasoning, context_window, chat_template } = model;
   const sampling = Object.fromEntries(purposes.map((purpose) => [purpose, samplingFor(model, purpose)]));
   const dialect = { ...(apiOf(model) !== "chat" && { api: apiOf(model) }), ...(provider && { provider }) };
-  return { id, revision, ...dialect, sampling, extra_body, replay_reasoning, context_window, chat_template };
+  guardSecrets(extra_body);
+  return {
+    id,
+    revision,
+    ...dialect,
+    sampling,
+    extra_body: withoutSecrets(extra_body),
+    replay_reasoning,
+    context_window,
+    chat_template,
+  };
 }
 
 export function factsOf(model: ModelSettings): ModelFacts {

@@ -2,7 +2,8 @@ import { createParser } from "eventsource-parser";
 import { Agent, type Dispatcher, EnvHttpProxyAgent, request } from "undici";
 import type { Api, RawReply, Verbatim } from "../core/chat.js";
 import { codeOf, messageOf } from "../core/errors.js";
-import { parseOrNothing } from "../core/json.js";
+import { isRecord, parseOrNothing } from "../core/json.js";
+import { withoutSecrets } from "../system/secrets.js";
 import type { Assembler } from "./apis/codec.js";
 import { type Failure, failureIn, retryAfterMs } from "./failures.js";
 
@@ -69,7 +70,7 @@ export class Transport {
       const response = await request(url, {
         method: body === undefined ? "GET" : "POST",
         body: JSON.stringify(body),
-        headers: this.#headersFor(api, verbatim?.headers),
+        headers: this.#headersFor(api, { ...betaFor(body), ...verbatim?.headers }),
         signal: deadline.signal,
         dispatcher: this.dispatcherFor(base),
       });
@@ -143,7 +144,7 @@ export class Transport {
 
   /** Some servers quote the key that they refuse. A dummy such as "x" is no secret, and would garble the text. */
   #hide(text: string): string {
-    return this.key && this.key.length > 5 ? text.replaceAll(this.key, "[key]") : text;
+    return withoutSecrets(this.key && this.key.length > 5 ? text.replaceAll(this.key, "[key]") : text);
   }
 }
 
@@ -161,4 +162,9 @@ async function readLimited({ body, tap }: Answer, take: (chunk: Uint8Array) => v
 function reasonOf(error: unknown): string {
   const { cause } = error as Error;
   return cause ? reasonOf(cause) : String(codeOf(error) ?? messageOf(error));
+}
+
+function betaFor(body: unknown): Record<string, string> {
+  const isBound = isRecord(body) && isRecord(body.thinking) && body.thinking.block_binding;
+  return isBound ? { "anthropic-beta": "thinking-binding-controls-2026-08-01" } : {};
 }

@@ -2,13 +2,18 @@ import { z } from "zod";
 import { type ChatReply, type ChatRequest, NO_USAGE, type Usage } from "../core/chat.js";
 import type { Spend, SpendPurpose } from "../core/journal.js";
 import type { Model } from "../models/client.js";
-import { dearestCost, dearestRates } from "../models/price.js";
+import { RequestFailed } from "../models/failures.js";
+import { dearestCost, dearestRates, withLongWrites } from "../models/price.js";
 import type { ModelSettings, Purpose } from "../models/settings.js";
 import { samplingFor } from "../models/settings.js";
+import { picturesIn } from "../system/pictures.js";
+import { withoutSecrets } from "../system/secrets.js";
 import type { SpendingCaps } from "./spending-caps.js";
 
 /** Room for what a chat template adds, such as its instructions on calling tools. */
 const TEMPLATE_TOKENS = 1024;
+/** gpt-4o-mini counts a large picture as about this many. Other models count far fewer. */
+const PICTURE_TOKENS = 50_000;
 /** Stands in the journal for a reply that nothing limits. Under a cap, such a request is refused. */
 const UNLIMITED_REPLY = 2 ** 17;
 
@@ -35,7 +40,10 @@ export interface Spending {
 
 export type Label = Pick<Spend, "call" | "phase" | "purpose">;
 
-export function chatBound(model: ModelSettings, { messages, tools, sampling, extra, verbatim }: ChatRequest): Bound {
+export function chatBound(
+  model: ModelSettings,
+  { messages, tools, sampling, extra, verbatim, showsPictures }: ChatRequest,
+): Bound {
   const body: Record<string, unknown> = { max_tokens: sampling?.max_tokens, ...extra, ...model.extra_body };
   const limit = Math.max(
     ...[body.max_tokens, body.max_completion_tokens, body.max_output_tokens].map((one) => Number(one) || 0),
@@ -45,6 +53,7 @@ export function chatBound(model: ModelSettings, { messages, tools, sampling, ext
     model,
     [verbatim?.body ?? messages, verbatim ? null : tools, body],
     output && output * (Number(body.n ?? verbatim?.body.n) || 1),
+    showsPictures ? messages.flatMap(({ content }) => picturesIn(content)).length : 0,
   );
 }
 
@@ -53,8 +62,18 @@ export function requireBound(caps: SpendingCaps, { settings }: Model, purpose: P
   caps.check(chatBound(settings, { messages: [], seed: 0, sampling: samplingFor(settings, purpose) }));
 }
 
-export function paidChat(model: Model, request: ChatRequest, spending: Spending, label: Label): Promise<ChatReply> {
-  return pay(model, chatBound(model.settings, request), spending, label, (onLost) => model.chat(request, onLost));
+export async function paidChat(model: Model, asked: ChatRequest, spending: Spending, label: Label): Promise<ChatReply> {
+  const { messages, verbatim } = asked;
+  const request = {
+    ...asked,
+    messages: withoutSecrets(messages),
+    verbatim: verbatim && { ...verbatim, body: withoutSecrets(verbatim.body) },
+  };
+  const reply = await pay(model, chatBound(model.settings, request), spending, label, (onLost) =>
+    model.chat(request, onLost),
+  );
+  if (reply.fault) throw new RequestFailed(reply.fault);
+  return reply;
 }
 
 export async function paidEmbed(
@@ -68,8 +87,11 @@ export async function paidEmbed(
 }
 
 /** No token is shorter than a byte. */
-function boundOf({ id, price }: ModelSettings, sent: unknown, limit: number | undefined): Bound {
-  const input = Buffer.byteLength(JSON.stringify(sent)) + TEMPLATE_TOKENS;
+function boundOf({ id, price: usual }: ModelSettings, sent: unknown, limit: number | undefined, pictures = 0): Bound {
+  const text = JSON.stringify(sent);
+  const input = Buffer.byteLength(text) + TEMPLATE_TOKENS + pictures * PICTURE_TOKENS;
+  // A write that is kept for long costs more.
+  const price = usual && /"ttl":"\d+h"/.test(text) ? withLongWrites(usual) : usual;
   const output = limit ?? UNLIMITED_REPLY;
   const rates = price && dearestRates(price, input);
   return {

@@ -125,6 +125,7 @@ export async function testPhase(
     ? classWarnings(before, "The baseline")
     : classWarnings(after, "The deployed candidate", before);
   const cautions = [
+    ...(runner.work.cautions ?? []),
     ...onClasses.map((text) => (job.file.confidential ? text.replace(/".*?"/g, "one") : text)),
     ...cautionsOf(runner, isKept ? { baseline: before } : { baseline: before, deployed: after }),
   ];

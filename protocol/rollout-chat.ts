@@ -10,12 +10,13 @@ import {
   type Sampling,
   withoutNative,
 } from "../core/chat.js";
-import { Paused } from "../core/errors.js";
+import { InputError, Paused } from "../core/errors.js";
 import { hash } from "../core/hash.js";
 import type { Attempt } from "../core/rollout.js";
 import type { Model } from "../models/client.js";
 import { kindOf, RequestFailed } from "../models/failures.js";
 import { samplingFor, samplingOver } from "../models/settings.js";
+import { picturesIn } from "../system/pictures.js";
 import { chatBound, type Label, paidChat, type Spending } from "./paid-requests.js";
 
 const LIMIT_REACHED: ChatReply = { message: { role: "assistant", content: "" }, finish: "cost_limit", usage: NO_USAGE };
@@ -25,7 +26,13 @@ export function rolloutChat(model: Model, spending: Spending, label: Label): Cha
   const purpose = label.purpose === "agent" && label.phase === "optimize" ? "search" : "evaluation";
   const sampling = ({ verbatim, sampling: asked }: ChatRequest): Sampling =>
     (verbatim ? samplingOver : samplingFor)(model.settings, purpose, asked);
-  return (request) => paidChat(model, { ...request, sampling: sampling(request) }, spending, label);
+  return async (request) => {
+    if (request.verbatim && request.messages.some(({ role, content }) => role === "user" && picturesIn(content).length))
+      throw new InputError(
+        "This row has a picture, which a program that runs inside its workspace cannot be given. Choose another agent.",
+      );
+    return paidChat(model, { ...request, sampling: sampling(request), showsPictures: true }, spending, label);
+  };
 }
 
 /** A server's refusal of a tool's description becomes the agent's outcome. For a description that a method wrote. */

@@ -2,7 +2,7 @@ import pRetry from "p-retry";
 import { type Candidate, changedComponents } from "../core/candidate.js";
 import type { Chat, Conditions, Usage } from "../core/chat.js";
 import { totalUsage } from "../core/chat.js";
-import { CheckFailed, Outage, Paused, reworded } from "../core/errors.js";
+import { CheckFailed, Outage, Paused, PromptgridError, reworded } from "../core/errors.js";
 import { hash } from "../core/hash.js";
 import { unique } from "../core/lists.js";
 import type { Details } from "../core/rollout.js";
@@ -14,6 +14,7 @@ import { validate } from "../core/validate.js";
 import { RequestFailed } from "../models/failures.js";
 import { pricedAt } from "../models/price.js";
 import { factsOf } from "../models/settings.js";
+import { withoutSecrets } from "../system/secrets.js";
 import type { Recorder } from "./recorder.js";
 import { blamingTools, costLimited, lend, replaying, rolloutChat } from "./rollout-chat.js";
 import { rowOf, type Setup } from "./setup.js";
@@ -141,7 +142,7 @@ async function makeAttempt(setup: Setup, request: RolloutRequest, recorder: Reco
   const { transcript, details = {}, ...rest } = result;
   const made = {
     ...asStored({ ...rest, details }),
-    transcript,
+    transcript: withoutSecrets(transcript),
     usage: totalUsage(requests),
     seconds,
     requests,
@@ -190,9 +191,9 @@ async function runTeam(
   }
 }
 
-/** A value as it would come back from disk, so that a resumed job sees what an unbroken one does. */
+/** A value as it would come back from disk, less any secret, so that a resumed job sees what an unbroken one does. */
 function asStored<T>(value: T): T {
-  return JSON.parse(JSON.stringify(value ?? null));
+  return withoutSecrets(JSON.parse(JSON.stringify(value ?? null)));
 }
 
 function squeeze(text: string): string {
@@ -210,6 +211,7 @@ function despiteOutages<T>(row: string, work: () => Promise<T>): Promise<T> {
         cause: error,
       });
     }
+    if (error instanceof PromptgridError) error.message = withoutSecrets(error.message);
     if (!(error instanceof Outage || error instanceof CheckFailed)) throw error;
     throw reworded(
       error,

@@ -3,7 +3,9 @@ import { NO_USAGE } from "../core/chat.js";
 import { hash } from "../core/hash.js";
 import { settleAll } from "../core/lists.js";
 import type { Rollout } from "../core/rollout.js";
+import { keepPictures } from "../system/pictures.js";
 import type { WorkFolder } from "../system/work-folder.js";
+import { judgeAgreement } from "./agreement.js";
 import { updateBasis } from "./basis.js";
 import type { Evaluation, EvaluationCache } from "./evaluation-cache.js";
 import type { Inheritance } from "./inheritance.js";
@@ -60,7 +62,9 @@ export class Runner {
     requireRows(setup, work.execution.exclude ?? []);
     requireBound(work.execution.caps, setup.models.task, "evaluation");
     await updateBasis(work, setup, place.part);
-    return new Runner(work, setup, place);
+    const runner = new Runner(work, setup, place);
+    work.cautions ??= await judgeAgreement(setup, work, runner.ledger);
+    return runner;
   }
 
   exclude(row: string): void {
@@ -129,6 +133,7 @@ export class Runner {
           : await (this.executor?.(request, recorder, this.work.scheduler.halted) ??
               performRollout(setup, request, recorder));
       const { attempt } = recorder.saved;
+      keepPictures(setup.task.view(rowOf(setup, request.row)), this.folder.picturesDir);
       if (attempt && !shared) await cache?.put({ rollout, attempt });
       this.journal.append({ type: "rollout", ...rollout, ...(request.repeat && { repeat: request.repeat }) });
     } finally {

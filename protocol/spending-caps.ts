@@ -89,7 +89,7 @@ export class SpendingCaps {
     this.#dearestToken = Math.max(this.#dearestToken, dearestToken);
     if (this.limits.maxCost !== undefined && cost === null) {
       throw new InputError(
-        `--max-cost needs the price of ${model}. Give its entry in grid.yaml ` +
+        `--max-cost needs the price of ${model}. Pass --price IN,OUT, or give its entry in grid.yaml ` +
           "`price: { input: …, output: … }` in dollars per million tokens, or use --max-tokens.",
       );
     }

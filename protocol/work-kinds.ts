@@ -59,6 +59,7 @@ const KINDS: Record<WorkKind, Kind> = {
   },
   ablation: { command: "ablate", elsewhere: "move that folder away", files: [], result: "../ablation.json" },
   grade: { command: "grade", elsewhere: FRESH, files: [...GRADES, "grade.json"] },
+  criteria: { command: "init", elsewhere: "move that folder away", files: [] },
   mine: {
     command: "mine",
     elsewhere: "choose another --out",

@@ -46,6 +46,8 @@ export class Work {
   readonly notice: Notice;
   /** False once the command has done all that it was asked, with phases still to come. */
   isFinished = true;
+  /** What belongs beside every verdict of this work. */
+  cautions: string[] | undefined;
   readonly #ledgers = new Map<string, Ledger>();
   readonly #conditions: Conditions = {};
   #progress = { phase: "optimize" as Phase, done: 0, total: 0, replayed: 0, best: null as number | null };

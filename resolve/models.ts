@@ -104,7 +104,11 @@ export class ModelResolver {
 
   resolve(part: Part, name: string): ModelSpec {
     const { grid, options, notice } = this;
-    const entry = this.#entry(name);
+    const [input, output] = (name === modelNames(grid, options).task && options.price) || [];
+    const entry = {
+      ...this.#entry(name),
+      ...(input !== undefined && output !== undefined && { price: { input, output } }),
+    };
     const spec = { name, settings: entry, dir: Object.hasOwn(grid.models, name) ? grid.dir : process.cwd() };
     const { flag, option } = FLAGS[part];
     if (name === SIM || entry.id.startsWith(LOCAL)) {

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { dearerTierIn } from "../core/chat.js";
 import type { Notice } from "../core/progress.js";
 import type { Task } from "../core/task.js";
 import type { Model } from "../models/client.js";
@@ -27,11 +28,11 @@ export function openModel({ settings, dir }: ModelSpec, notice: Notice): Model {
 /** The user's price, or else the listed one of a model that is named with its provider. */
 export async function priceOf({ name, settings, priceList }: ModelSpec, notice: Notice): Promise<Price | undefined> {
   if (settings.price || !priceList) return settings.price;
-  const listed = await listedPrice(priceList, settings.id);
+  const listed = dearerTierIn(settings.extra_body) ? undefined : await listedPrice(priceList, settings.id);
   notice(
     listed
-      ? `${name} is priced as ${listed.entry} in genai-prices: $${listed.price.input} in and $${listed.price.output} out for a million tokens.`
-      : `genai-prices has no price for ${name}. To know its cost, give it an entry with a price in grid.yaml.`,
+      ? `${name} is priced as ${listed.entry}: $${listed.price.input} in and $${listed.price.output} out for a million tokens.`
+      : `No price is listed for ${name}. To know its cost, pass --price IN,OUT, or give it a price in grid.yaml.`,
   );
   return listed?.price;
 }

@@ -20,6 +20,8 @@ export const SetupOptions = z.object({
   model: z.string().optional(),
   /** The path of `grid.yaml`. */
   grid: z.string().optional(),
+  /** The model's dollars for a million tokens, in and out. */
+  price: z.tuple([z.number().min(0), z.number().min(0)]).optional(),
   teamSize: z.int().optional(),
   communication: Communication.optional(),
   taskEndpoints: urls.optional(),

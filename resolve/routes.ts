@@ -13,7 +13,7 @@ export const FLAGS = {
 export type Part = keyof typeof FLAGS;
 export type ModelOptions = Pick<
   SetupOptions,
-  "model" | "reflectionModel" | "embeddingModel" | (typeof FLAGS)[Part]["option"]
+  "model" | "price" | "reflectionModel" | "embeddingModel" | (typeof FLAGS)[Part]["option"]
 >;
 
 /** Where a model's requests go, and the variable whose key goes with them. */

@@ -12,7 +12,7 @@ import { readStored, WorkFolder } from "./work-folder.js";
 const Marked = z.object({ identity: z.unknown().optional() });
 const MARKS = { "run.json": "run", "compare.json": "comparison", "grade.json": "grade" } as const;
 /** The parts of an identity that engine 1 lacked, or that only it had. */
-const UNSHARED = ["engine", "reminders", "model_name", "judge_name", "reflection_name", "price"];
+const UNSHARED = ["engine", "reminders", "model_name", "judge_name", "reflection_name", "price", "numpy"];
 
 /** A folder's `work.json`. Engine 1 wrote none, and is known by its other files. */
 export function readWork(dir: string): WorkFile | undefined {

@@ -39,9 +39,11 @@ type Files = { [Name in keyof typeof FILES]: z.output<(typeof FILES)[Name]> };
 /** The layout of a folder of paid work. Reading is safe while that runs. */
 export class WorkFolder {
   readonly journalPath: string;
+  readonly picturesDir: string;
 
   constructor(readonly dir: string) {
     this.journalPath = join(dir, "journal.jsonl");
+    this.picturesDir = join(dir, "pictures");
   }
 
   read<Name extends keyof Files>(name: Name): Files[Name] | undefined {

@@ -8,6 +8,8 @@ import type { McpSettings } from "./mcp/offer.js";
 export interface OfferedTools {
   definitions: ToolDefinition[];
   identity: Record<string, unknown>;
+  /** What their servers ask that the model be told. */
+  instructions?: string;
   /** Tries them out, so that a broken one is found before money is spent. */
   check?(): Promise<void>;
   /** One episode's tools. Their sandbox starts at the first call, in `/work`. */
@@ -41,6 +43,7 @@ export async function offerTools(
   }
   return {
     definitions,
+    instructions: parts.flatMap((part) => part.instructions || []).join("\n\n"),
     identity,
     close,
     check: async () => void (await Promise.all(parts.map((part) => part.check?.()))),

@@ -2,6 +2,7 @@
 
 import type { IncomingMessage } from "node:http";
 import type { Api, ChatRequest, Verbatim } from "../../core/chat.js";
+import { dearerTierIn } from "../../core/chat.js";
 import { hash } from "../../core/hash.js";
 import { recordsIn } from "../../core/json.js";
 import type { Body } from "../../models/apis/codec.js";
@@ -51,9 +52,16 @@ export function unboundedIn(body: Body): string | undefined {
   const tool = [body, ...recordsIn(body.input)]
     .flatMap(({ tools }) => recordsIn(tools))
     .find(({ type }) => SERVER_TOOL.test(String(type)));
-  const isDearer = body.service_tier === "priority" || body.speed === "fast";
+  const compacts = JSON.stringify(body.context_management ?? null).includes('"type":"compact');
   return (
-    field ?? (tool ? `the server's tool ${tool.type}` : isDearer ? "a faster service at another price" : undefined)
+    field ??
+    (tool
+      ? `the server's tool ${tool.type}`
+      : dearerTierIn(body)
+        ? "a faster service at another price"
+        : compacts
+          ? "compaction by the server"
+          : undefined)
   );
 }
 

@@ -5,7 +5,7 @@ import type { Side, TestRow } from "../rows.js";
 import { changeOn, flippedRows, scoreText } from "../story-words.js";
 import type { Part, Transcript, Turn } from "../transcript.js";
 import { load } from "./data.js";
-import { badge, type Child, fold, h, link, pill } from "./dom.js";
+import { badge, type Child, fold, h, link, pill, set } from "./dom.js";
 
 /** Longer texts start folded, so that the course of a conversation fits on a screen. */
 const SHORT_TEXT = 400;
@@ -110,7 +110,7 @@ function turnView({ speaker, parts }: Turn, speakers: string[]): HTMLElement {
   return fold(`details.turn.speaker-${colour}`, speaker, () => parts.map(partView), true);
 }
 
-function partView({ kind, tool, text: content }: Part): HTMLElement {
+function partView({ kind, tool, text: content, pictures = [] }: Part): HTMLElement {
   const names = {
     system: "System prompt",
     heard: "Reads",
@@ -124,7 +124,7 @@ function partView({ kind, tool, text: content }: Part): HTMLElement {
   return fold(
     `details.part.${kind}`,
     [name, h("span.preview", content.slice(0, 300))],
-    () => content && text(content),
+    () => [content && text(content), pictures.map((src) => set(h("img"), { src, alt: "A picture of the row" }))],
     open,
   );
 }

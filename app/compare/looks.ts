@@ -166,6 +166,7 @@ class Looks {
     const { sides, margin } = this.comparing;
     const available_rows = this.#included().flat().length;
     const contests = variants.map((variant) => contestOf(variant, this.comparing, available_rows));
+    for (const { cautions } of contests) cautions.unshift(...(this.work.cautions ?? []));
     const standing = ({ verdict, stop_reason, delta_pp }: Contest): number =>
       delta_pp + (verdict === "better" ? 1000 : stop_reason === "beaten" ? -1000 : 0);
     return {

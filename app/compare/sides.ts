@@ -57,6 +57,7 @@ export async function setupsOfSides(
     ...asked,
     ...(topology && { topology, teamSize: undefined, communication: undefined }),
     model: model ?? models.task.name,
+    price: model && model !== models.task.name ? undefined : asked.price,
     // Some servers answer to any model's name, so a model with endpoints of its own never takes A's.
     taskEndpoints: taskEndpoints ?? (isListed ? undefined : asked.taskEndpoints),
     reflectionModel: models.reflection.name,

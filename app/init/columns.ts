@@ -4,8 +4,10 @@ import { InputError } from "../../core/errors.js";
 import { groupBy, mean, sortedBy, unique } from "../../core/lists.js";
 import { isChat } from "../../tasks/custom/chat.js";
 import { splitNamed } from "../../tasks/custom/splits.js";
+import type { Ratings } from "../../tasks/custom/task-file.js";
 import { type Ask, askOne } from "./ask.js";
 import * as names from "./names.js";
+import { ratingsIn } from "./ratings.js";
 import { leafOf, type Table } from "./table.js";
 
 export interface Roles {
@@ -15,6 +17,7 @@ export interface Roles {
   split?: string;
   messages?: string;
   options?: string | string[];
+  ratings?: Ratings;
   inputs: string[];
   /** Missing where the last message is the answer. */
   expected?: string;
@@ -22,7 +25,11 @@ export interface Roles {
   unused: string[];
 }
 
-export async function rolesIn(table: Table, given: { input?: string[]; expected?: string }, ask: Ask): Promise<Roles> {
+export async function rolesIn(
+  table: Table,
+  given: { input?: string[]; expected?: string; metric?: string; good?: string[] },
+  ask: Ask,
+): Promise<Roles> {
   const filled = table.columns.filter((column) => table.texts(column).some(Boolean));
   const distinct = (column: string): number => unique(table.texts(column).filter(Boolean)).length;
   const id = filled.find((column) => names.isId(column) && distinct(column) === table.rows.length);
@@ -36,19 +43,37 @@ export async function rolesIn(table: Table, given: { input?: string[]; expected?
     const fields = isForInput(column) || /^(item|data|row|example)$/i.test(column) ? table.fieldsOf(column) : [];
     return fields.length ? fields.filter((field) => table.texts(field).some(Boolean)) : [column];
   };
-  const free = filled.filter((column) => column !== id && column !== named && !marks.includes(column)).flatMap(opened);
+  const ratings = named || (given.metric ?? "judge") !== "judge" ? undefined : await ratingsIn(table, given.good, ask);
+  const isLogged = (column: string): boolean =>
+    [ratings?.reply, ratings?.rating, ratings?.comment].some(
+      (name) => name === column || name?.startsWith(`${column}.`),
+    );
+  const free = filled
+    .filter((column) => column !== id && column !== named && !marks.includes(column))
+    .flatMap(opened)
+    .filter((column) => !isLogged(column));
   const [messages] = (chosen ?? free).filter((column) => !isAnswerName(column) && table.values(column).some(isChat));
   const options = messages ? undefined : optionsAmong(table, free);
   const taken = [messages, options, chosen].flat();
   const rest = free.filter((column) => !taken.includes(column));
 
-  const expected = named ? coreOf(table, named) : await answerAmong(table, rest, messages, ask);
+  const expected = named ? coreOf(table, named) : ratings ? undefined : await answerAmong(table, rest, messages, ask);
   const others = rest.filter((column) => column !== expected && !expected?.startsWith(`${column}.`));
   const shown = chosen?.filter((column) => ![messages, options].flat().includes(column));
   const inputs = messages ? [] : (shown ?? (await inputsAmong(table, others, expected, ask)));
   if (!messages && !inputs.length)
     throw new InputError(
       `${table.path} needs a column of inputs and one of expected answers. It has: ${table.columns.join(", ")}.`,
+    );
+  const remote = inputs.find(
+    (column) =>
+      names.isPicture(leafOf(column)) &&
+      table.texts(column).some((text) => /^https?:\/\/\S+$|\.(png|jpe?g|gif|webp)$/i.test(text)) &&
+      leafOf(column) === column,
+  );
+  if (remote)
+    throw new InputError(
+      `${remote} names pictures that are not beside ${table.path}. Download them, and put their paths there.`,
     );
   const beside = messages ? (shown ?? others.filter((column) => names.isSupport(leafOf(column)))) : [];
   if (beside.length && !(chosen && !shown?.length))
@@ -63,6 +88,7 @@ export async function rolesIn(table: Table, given: { input?: string[]; expected?
       inputs,
     ),
     split,
+    ratings,
     messages,
     options,
     inputs,
@@ -160,6 +186,7 @@ function isKnown(column: string): boolean {
     [
       names.isQuestion,
       names.isSupport,
+      names.isPicture,
       names.isAside,
       names.isId,
       names.isKey,
@@ -173,6 +200,7 @@ async function inputsAmong(table: Table, columns: string[], expected: string | u
   const isPromptfoo = expected?.startsWith("__expected") ?? false;
   const isInput = (column: string): boolean =>
     names.isInputField(column) ||
+    names.isPicture(leafOf(column)) ||
     (isPromptfoo ? !column.startsWith("__") : names.isQuestion(leafOf(column)) || names.isSupport(leafOf(column)));
   const known = columns.filter(isInput);
   const isConstant = (column: string): boolean =>

@@ -7,6 +7,7 @@ import { conversationOf, sharedSystem, turnsIn } from "../../tasks/custom/chat.j
 import type { TaskFile } from "../../tasks/custom/task-file.js";
 import type { Ask } from "./ask.js";
 import type { Roles } from "./columns.js";
+import { PLAIN_CRITERIA } from "./criteria.js";
 import { isQuestion } from "./names.js";
 import { type Scoring, type ScoringGiven, scoringOf, scoringOfAssertions, scoringOfOptions } from "./scoring.js";
 import { leafOf, type Table } from "./table.js";
@@ -18,7 +19,7 @@ export interface Draft {
 }
 
 export async function draftTask(table: Table, roles: Roles, given: ScoringGiven, ask: Ask): Promise<Draft> {
-  const { id, group, split, messages, options, inputs, expected, unused } = roles;
+  const { id, group, split, messages, options, inputs, expected, ratings, unused } = roles;
   const chats = messages
     ? table.rows.map((row) => conversationOf(turnsIn(row.value(messages), row.place), row.place))
     : [];
@@ -36,7 +37,16 @@ export async function draftTask(table: Table, roles: Roles, given: ScoringGiven,
   // A prompt that is already in use says itself how to answer.
   const isWhole = system && labels.every((label) => system.toLowerCase().includes(label.toLowerCase()));
   const packed = table.packed(
-    [messages, options, inputs, group, metric === "json" && !expected?.includes(".") ? [] : expected]
+    [
+      messages,
+      options,
+      inputs,
+      group,
+      ratings?.reply,
+      ratings?.rating,
+      ratings?.comment,
+      metric === "json" && !expected?.includes(".") ? [] : expected,
+    ]
       .flat()
       .filter((name) => name !== undefined),
   );
@@ -50,12 +60,15 @@ export async function draftTask(table: Table, roles: Roles, given: ScoringGiven,
       group,
       ...(messages ? { messages } : { input: inputTemplate(table, inputs), options }),
       ...scoring,
+      ratings,
       splits: split,
       prompt: system || starterPrompt(roles, metric === "set"),
       contract: isWhole ? "" : undefined,
     },
     notes: [
-      `The model sees ${seen}, and is scored against ${expected ?? "the last assistant turn"} by the metric ${metricName}.`,
+      ratings
+        ? `The model sees ${seen}, and a judge scores its reply. Before any job, that judge is checked against ${ratings.rating}, in which ${ratings.good.join(" or ")} is good.`
+        : `The model sees ${seen}, and is scored against ${expected ?? "the last assistant turn"} by the metric ${metricName}.`,
       ...(unused.length ? [`It does not see ${unused.join(", ")}. --input changes that.`] : []),
       ...(group
         ? [`Rows with the same ${group} are not independent, so each such group stays in one split and counts once.`]
@@ -72,11 +85,12 @@ export async function draftTask(table: Table, roles: Roles, given: ScoringGiven,
 
 async function scoringFor(
   table: Table,
-  { expected, options }: Roles,
+  { expected, options, ratings }: Roles,
   replies: string[],
   given: ScoringGiven,
   ask: Ask,
 ): Promise<Scoring> {
+  if (ratings) return { metric: { judge: PLAIN_CRITERIA }, notes: [] };
   if (!expected && !replies.length)
     throw new InputError(
       `${table.path} has no answers: its messages end with the user's. Pass --expected with their column.`,

@@ -9,16 +9,20 @@ import type { Task } from "../../core/task.js";
 import { validate } from "../../core/validate.js";
 import { LOCAL, weightsOf } from "../../models/local/weights.js";
 import { ModelSettings } from "../../models/settings.js";
-import { SIM } from "../../resolve/models.js";
+import { loadGrid } from "../../resolve/grid.js";
+import { type ModelSpec, modelSpecs, SIM } from "../../resolve/models.js";
+import type { Hooks } from "../../resolve/options.js";
 import { assetPath, fillAsset } from "../../system/assets.js";
 import { writeWhole } from "../../system/files.js";
 import { openTask, TaskFile } from "../../tasks/custom/index.js";
+import type { CustomRow } from "../../tasks/custom/rows.js";
 import { settingsOf } from "../../tasks/custom/settings.js";
 import { COPIES } from "../../tasks/custom/splits.js";
 import { tasks } from "../../tasks/registry.js";
 import { METRIC_IS_SOUND, type MetricFault, metricFaults } from "../doctor/metric.js";
 import { type Ask, askOne, refuse } from "./ask.js";
 import { rolesIn } from "./columns.js";
+import { draftCriteria } from "./criteria.js";
 import { draftTask } from "./draft.js";
 import { METRICS, type MetricName } from "./scoring.js";
 import { Table } from "./table.js";
@@ -40,15 +44,20 @@ const Options = z.strictObject({
   expectedAs: TaskFile.shape.expected_as,
   sheet: TaskFile.shape.sheet,
   columns: TaskFile.shape.columns,
+  /** In a log of rated replies, the ratings that approve. */
+  good: z.array(z.string()).min(1).optional(),
+  /** The model that drafts a judge's criteria from such a log. The default is `model`. */
+  reflectionModel: z.string().min(1).optional(),
   /** A server's model ID, or `local:<GGUF>`. */
   model: z.string().min(1).default(SIM),
   taskEndpoints: ModelSettings.shape.endpoints,
   apiKeyEnv: ModelSettings.shape.api_key_env,
 });
-export type InitOptions = z.input<typeof Options> & {
-  /** Answers what the data does not tell. Without it, such a question is an `InputError` that names the flag. */
-  ask?: Ask;
-};
+export type InitOptions = z.input<typeof Options> &
+  Hooks & {
+    /** Answers what the data does not tell. Without it, such a question is an `InputError` that names the flag. */
+    ask?: Ask;
+  };
 
 export interface InitResult {
   files: string[];
@@ -58,13 +67,18 @@ export interface InitResult {
   /** What was guessed, and what the rows can show. */
   notes: string[];
   /** One row as the model gets it, and what is right for it: a reply, a pattern, or the judge's reference. */
-  example: { messages: Message[]; right: string; kind: "reply" | "pattern" | "judged" };
+  example: { messages: Message[]; right: string; kind: "reply" | "pattern" | "judged" | "rated" };
 }
 
 const SAMPLE = "tickets.csv";
 
 /** Writes a task and a grid that run as they are. It never replaces a file. */
-export async function init({ ask: asker = refuse, ...given }: InitOptions = {}): Promise<InitResult> {
+export async function init({
+  ask: asker = refuse,
+  onProgress,
+  signal,
+  ...given
+}: InitOptions = {}): Promise<InitResult> {
   const options = validate(Options, given, "init");
   const { out } = options;
   const [taskFile, gridFile] = [join(out, "task.yaml"), join(out, "grid.yaml")];
@@ -91,6 +105,14 @@ export async function init({ ask: asker = refuse, ...given }: InitOptions = {}):
   }
 
   const { file, task, faults } = trial;
+  const drafter = file.ratings && drafterOf(options);
+  if (drafter) file.metric = { judge: await draftCriteria(task, drafter, out, { onProgress, signal }) };
+  if (file.ratings)
+    trial.notes.push(
+      drafter
+        ? `${drafter.name} wrote the judge's criteria from the train rows' ratings and comments. Read them in task.yaml.`
+        : "The judge's criteria are general ones. With --model, a model drafts them from the train rows' complaints.",
+    );
   const [train = 0, validation = 0, test = 0] = Object.values(task.splits).map((ids) => ids.length);
   // Each accepted proposal is scored on every validation row.
   const budget = Math.max(100, 10 * validation);
@@ -113,7 +135,7 @@ export async function init({ ask: asker = refuse, ...given }: InitOptions = {}):
 
 interface Trial {
   file: TaskFile;
-  task: Task;
+  task: Task<CustomRow>;
   faults: MetricFault[] | undefined;
   notes: string[];
 }
@@ -137,8 +159,20 @@ function exampleOf(task: Task): InitResult["example"] {
   return {
     messages: [{ role: "system", content: system }, ...turns.filter(({ role }) => role !== "system")],
     right: task.reference?.(row, { relayed: false })?.right.reply ?? "",
-    kind: task.judged ? "judged" : task.identity.metric === "regex" ? "pattern" : "reply",
+    kind: task.rated ? "rated" : task.judged ? "judged" : task.identity.metric === "regex" ? "pattern" : "reply",
   };
+}
+
+function drafterOf({
+  model,
+  reflectionModel = model,
+  taskEndpoints,
+  apiKeyEnv,
+}: z.output<typeof Options>): ModelSpec | undefined {
+  if (reflectionModel === SIM) return undefined;
+  const own = ModelSettings.parse({ id: model, endpoints: taskEndpoints, api_key_env: apiKeyEnv });
+  const grid = { ...loadGrid(), dir: ".", models: { [model]: own } };
+  return modelSpecs(grid, { model, reflectionModel }, () => {}).reflection;
 }
 
 function taskName(data: string): string {

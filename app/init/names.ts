@@ -7,6 +7,10 @@ function named(...lists: string[]): (column: string) => boolean {
   return (column) => pattern.test(columnKey(column));
 }
 
+export const isPicture = named(
+  "(?:decoded)?(?:image|img|picture|photo|screenshot|figure|scan)s?(?:\\d|path|file|url)?",
+);
+
 export const isGroup = named(
   "(?:group|conversation|conv|dialog(?:ue)?|chat|thread|session|customer|client|user|account|patient|author)(?:id|key|number)?",
   "(?:passage|document|doc|article|story|paragraph|context|cluster|source)id",
@@ -82,3 +86,14 @@ export function isInputField(column: string): boolean {
 }
 /** The field of an object that is its point. */
 export const isCore = named("answers? outputs? text value content aliases label result response");
+
+/** What a model once said, in a log. */
+export const isReply = named(
+  "(?:model|assistant|bot|ai|llm|agent|generated|actual)?(?:response|reply|answer|output|completion) assistant",
+);
+export const isRating = named(
+  "(?:user|human|customer)?(?:ratings?|thumbs?(?:up)?|feedback|vote|liked?|helpful|score|stars|reaction|satisfied|csat)(?:value|score|type|rating|key)?",
+);
+export const isComment = named(
+  "(?:user|human|feedback|rating|reviewer)?(?:comments?|feedback|reason|notes?|complaint|explanation|remarks?)(?:text)?",
+);

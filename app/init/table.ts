@@ -1,14 +1,19 @@
+import { dirname } from "node:path";
 import { InputError } from "../../core/errors.js";
 import { isRecord } from "../../core/json.js";
 import { unique } from "../../core/lists.js";
 import { suggest } from "../../core/text.js";
+import { attach } from "../../data/attachments.js";
+import { labelStudioCells } from "../../data/label-studio.js";
 import { columnKey, type DataRecord } from "../../data/record.js";
 import { isWorkbook, readRecords } from "../../data/records.js";
 import { structureIn, unpack } from "../../data/unpack.js";
 import { unreadable } from "../../system/input.js";
 import { Cells } from "../../tasks/custom/cells.js";
+import { isChat } from "../../tasks/custom/chat.js";
 import type { TaskFile } from "../../tasks/custom/task-file.js";
 import { type Ask, askOne } from "./ask.js";
+import { isPicture } from "./names.js";
 
 /** A data file's columns, with the fields of nested ones as further columns. */
 export class Table {
@@ -45,7 +50,18 @@ export class Table {
       reading.encoding = name;
       notes.push(`${path} is not Unicode. It was read as ${name}, which the task file says under encoding.`);
     };
-    for await (const record of readRecords(path, [], { ...reading, onGuess })) records.push(record);
+    for await (const record of readRecords(path, [], { ...reading, onGuess })) {
+      const plain = labelStudioCells(record.cells);
+      if (plain === null || record.isTotal) continue;
+      const own = plain ? { place: record.place, cells: plain } : record;
+      records.push(
+        attach(
+          own,
+          Object.keys(own.cells).filter((column) => isPicture(column) || isChat(own.cells[column])),
+          dirname(path),
+        ),
+      );
+    }
     if (!records.length) throw new InputError(`${path} has no rows. Add some below its header.`);
     const table = new Table(path, records, reading, notes);
     if (!given.columns) table.#requireHeader();

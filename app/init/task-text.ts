@@ -16,6 +16,7 @@ const REMARKS: Partial<Record<keyof TaskFile, string>> = {
   options: "These follow the input, lettered.",
   expected: "The column of right answers. The model never sees it.",
   expected_as: "",
+  ratings: "Logged replies, and what people made of them. The model never sees these.",
   metric:
     "exact | contains | f1 | number | choice | set | json | regex | { judge: ... } | { command: ... } | { module: ... }",
   case_sensitive: "",
@@ -35,7 +36,9 @@ export function taskText(task: TaskFile): string {
   const lines = Object.entries(REMARKS).flatMap(([key, remark]) => {
     const value = task[key as keyof TaskFile];
     const line =
-      key === "prompt" ? stringify({ prompt: value }, { lineWidth: 0 }).trimEnd() : `${key}: ${inline(value ?? "")}`;
+      key === "prompt" || (key === "metric" && task.ratings)
+        ? stringify({ [key]: value }, { lineWidth: 0 }).trimEnd()
+        : `${key}: ${inline(value ?? "")}`;
     return value === undefined ? [] : [...(remark ? [`# ${remark}`] : []), line];
   });
   return `schema: promptgrid/task@1\n${lines.join("\n")}\n`;

@@ -126,6 +126,7 @@ export async function run({ onProgress, signal, ...given }: RunOptions): Promise
       );
       writeSides(setup, storedRollouts(dir, candidates, ran), included, layout);
       const result = resultOf(ran);
+      result.summary?.cautions?.unshift(...(opened.cautions ?? []));
       await opened.flush();
       writeJson(join(dir, "summary.json"), { schema: "promptgrid/run-summary@1", ...result.summary });
       return result;

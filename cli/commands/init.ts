@@ -38,6 +38,8 @@ export const initCommand = new Command("init")
     ] as const),
   )
   .addOption(new Option("--decimal <mark>", "the decimal mark of the answers").choices([".", ","] as const))
+  .option("--good <ratings>", "in a log of rated replies, the ratings that approve, separated by commas", list)
+  .option("--reflection-model <id>", "the model that drafts a judge's criteria from such a log (default: --model)")
   .option("--sheet <name>", "the sheet of a workbook")
   .option("--columns <names>", "the columns of a table that has no header, separated by commas", list)
   .option("--model <id>", "a server's model ID, or local:<GGUF> (default: sim)")
@@ -61,7 +63,7 @@ export const initCommand = new Command("init")
       "",
       "One row, as the model will see it:",
       ...row.messages.map(({ role, content }) => `  ${role}:\n${indented(content)}`),
-      `${RIGHT[row.kind]}\n${indented(row.right)}`,
+      ...(row.kind === "rated" ? [] : [`${RIGHT[row.kind]}\n${indented(row.right)}`]),
     ];
     say(lines.join("\n"));
     console.log(JSON.stringify({ status: "completed", dataset, files }));

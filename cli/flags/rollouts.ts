@@ -30,7 +30,8 @@ export function addLimitFlags<Args extends unknown[], Flags extends OptionValues
     .optionsGroup("Limits on each rollout:")
     .option("--max-steps <n>", "requests per agent turn (default: the task's)", whole(1))
     .option("--max-agent-tokens <n>", "tokens per agent and rollout (default: the task's)", whole(1))
-    .option("--max-rollout-cost <dollars>", "stop a rollout at this cost, and grade what it has", dollars);
+    .option("--max-rollout-cost <dollars>", "stop a rollout at this cost, and grade what it has", dollars)
+    .addOption(new Option("--price <in,out>", "the model's dollars for a million tokens").argParser(price).hideHelp());
 }
 
 export function maxRowsFlag() {
@@ -40,7 +41,7 @@ export function maxRowsFlag() {
 export function maxCostFlag() {
   return new Option(
     "--max-cost <dollars>",
-    "pause before spending more than this in all, earlier runs included",
+    "pause before spending more than this in all, earlier runs included; --price IN,OUT prices a model",
   ).argParser(dollars);
 }
 
@@ -72,6 +73,13 @@ export function addExecutionFlags<Args extends unknown[], Flags extends OptionVa
     )
     .option("--exclude <ids...>", "leave out rows that can never run", list)
     .optionsGroup("Options:");
+}
+
+function price(text: string): [number, number] {
+  const [input, output, more] = text.split(",");
+  if (!input || !output || more)
+    throw new InvalidArgumentError("Give dollars for a million tokens in and out, such as 3,15.");
+  return [dollars(input), dollars(output)];
 }
 
 function dollars(text: string): number {

@@ -4,6 +4,7 @@ import type { ChatCompletion, ChatCompletionCreateParams } from "openai/resource
 import { z } from "zod";
 import type { ChatReply, Message } from "../../core/chat.js";
 import { isRecord } from "../../core/json.js";
+import { dataUri } from "../../system/pictures.js";
 import type { Counts } from "../price.js";
 import { PROVIDERS } from "../providers.js";
 import type { Assembler, FieldsOf, Received, ServerEvent } from "./codec.js";
@@ -67,6 +68,7 @@ const Reply = z.object({
 const Completion = z.object({
   choices: z.tuple([z.object({ message: Reply.nullish(), finish_reason: optionalText })], z.unknown()),
   usage: ChatUsage,
+  service_tier: optionalText,
 });
 
 export const chat: Codec = {
@@ -107,7 +109,10 @@ export function templateSwitch(thinking: boolean | null | undefined, { chat_temp
 }
 
 /** LiteLLM reads the mark of a tool's result on the message, and OpenRouter on its text. */
-function toMessage({ role, content, calls, call_id, reasoning, cache, items = [] }: Turn, marksText: boolean): Body {
+function toMessage(
+  { role, content, calls, call_id, reasoning, cache, items = [], pieces }: Turn,
+  marksText: boolean,
+): Body {
   const [thinking = {}, ...signatures] = items;
   const onMessage = cache && role === "tool" && !marksText;
   const toCall = ({ id, ...call }: NonNullable<Turn["calls"]>[number], index: number): Body => ({
@@ -118,7 +123,15 @@ function toMessage({ role, content, calls, call_id, reasoning, cache, items = []
   });
   return {
     role,
-    content: cache && content && !onMessage ? [{ type: "text", text: content, ...CACHE_MARK }] : content,
+    content: pieces
+      ? pieces.map((piece) =>
+          typeof piece === "string"
+            ? { type: "text", text: piece }
+            : { type: "image_url", image_url: { url: dataUri(piece) } },
+        )
+      : cache && content && !onMessage
+        ? [{ type: "text", text: content, ...CACHE_MARK }]
+        : content,
     ...(onMessage && CACHE_MARK),
     ...(call_id !== undefined && { tool_call_id: call_id }),
     ...(calls && { tool_calls: calls.map(toCall) }),
@@ -150,6 +163,7 @@ function read(json: unknown): Said | undefined {
       ...calls.map(({ extra_content }) => (extra_content ? { extra_content } : {})),
     ],
     counts: countsOf(completion.usage),
+    tier: completion.service_tier,
   };
 }
 
@@ -187,6 +201,7 @@ interface CallDelta {
 interface Chunk {
   error?: unknown;
   usage?: unknown;
+  service_tier?: unknown;
   choices?: { index?: number; delta?: Body; finish_reason?: unknown; error?: unknown }[];
 }
 
@@ -197,7 +212,7 @@ const PART_TEXTS = ["text", "summary", "thinking"];
 function assemble(): Assembler {
   const message: Body = {};
   const calls: (CallDelta & { function: { name: string; arguments: unknown } })[] = [];
-  let [ending, usage, failed]: unknown[] = [];
+  let [ending, usage, failed, service_tier]: unknown[] = [];
 
   const addCall = ({ index, id, function: part, extra_content }: CallDelta): void => {
     const open = calls.findLast((call) => index === undefined || call.index === index);
@@ -218,6 +233,7 @@ function assemble(): Assembler {
       const chunk: Chunk = JSON.parse(data);
       if (chunk.error) failed = chunk;
       usage = chunk.usage ?? usage;
+      service_tier = chunk.service_tier ?? service_tier;
       const choice = chunk.choices?.[0];
       if (!choice || choice.index) return;
       if (choice.finish_reason || choice.error) ending = choice;
@@ -228,7 +244,11 @@ function assemble(): Assembler {
     },
     whole() {
       const choice = isRecord(ending) && { ...ending, message: { ...message, tool_calls: calls } };
-      return failed ? { choices: [choice || {}], ...failed } : choice ? { choices: [choice], usage } : undefined;
+      return failed
+        ? { choices: [choice || {}], ...failed }
+        : choice
+          ? { choices: [choice], usage, service_tier }
+          : undefined;
     },
   };
 }

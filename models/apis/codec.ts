@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { type ChatReply, type FunctionSchema, Message, type Sampling, type ToolCall } from "../../core/chat.js";
+import type { Picture } from "../../system/pictures.js";
 import type { Counts } from "../price.js";
 import type { ProviderName } from "../providers.js";
 
 export type Body = Record<string, unknown>;
 
-/** A message as it is to be sent: with the server's IDs, valid calls, and `items` where its own form applies. */
-export type Turn = Omit<Message, "native"> & { items?: Body[] };
+/** A message as it is to be sent: with the server's IDs, valid calls, and `items` where its own form applies. With pictures, it has `pieces`. */
+export type Turn = Omit<Message, "native"> & { items?: Body[]; pieces?: (string | Picture)[] };
 
 export interface Outgoing {
   model: string;
@@ -16,6 +17,7 @@ export interface Outgoing {
   sampling: Sampling;
   seed: number;
   stream: boolean;
+  marksCache: boolean;
   /** Further fields, from the agent and then the model's entry. Null removes a field. */
   extra: Body;
 }
@@ -30,6 +32,8 @@ export interface Said {
   finish: "stop" | "length" | "content_filter" | undefined;
   items: Body[];
   counts: Counts | undefined;
+  /** The service tier that answered. */
+  tier?: string | null;
 }
 
 /** Folds a stream's events into the body that the server would have sent whole. */

@@ -2,6 +2,7 @@
 
 import type { Api, ChatRequest, ToolCall } from "../../core/chat.js";
 import { isRecord, isTooDeep, parseOrNothing } from "../../core/json.js";
+import { picturesIn, withPictures } from "../../system/pictures.js";
 import type { Turn } from "./codec.js";
 
 /** The Messages API allows four marks, and the system prompt has one. */
@@ -35,7 +36,7 @@ export function wellFormed(text: string): string {
   return text.replace(/\p{Surrogate}/gu, "\ufffd");
 }
 
-function replayed({ messages, tools = [] }: ChatRequest, form: HistoryForm): Turn[] {
+function replayed({ messages, tools = [], showsPictures }: ChatRequest, form: HistoryForm): Turn[] {
   const [serverIds, used] = [new Map<string, string>(), new Set<string>()];
   const offered = new Set(tools.map(({ name }) => name));
   return messages.map(({ native, reasoning, calls = [], call_id, ...message }) => {
@@ -52,6 +53,9 @@ function replayed({ messages, tools = [] }: ChatRequest, form: HistoryForm): Tur
     return {
       ...message,
       content: wellFormed(message.content),
+      ...(showsPictures &&
+        message.role === "user" &&
+        picturesIn(message.content).length > 0 && { pieces: withPictures(wellFormed(message.content)) }),
       ...(sent.length > 0 && { calls: sent }),
       ...(call_id !== undefined && { call_id: serverIds.get(call_id) ?? call_id }),
       ...(thinks && { reasoning }),

@@ -31,16 +31,23 @@ export function toBody(model: ModelSettings, request: ChatRequest, form: Form): 
     seed,
     extra,
     stream: form.stream,
+    marksCache: form.cacheMarks === "all",
   };
   // The other two APIs have no seed or template, and no temperature with thinking. Our own servers read them anyway.
   const isOurs = form.api !== "chat" && OUR_SERVERS.test(model.id);
   const body = {
     ...(isOurs && { seed, temperature: sampling.temperature, top_p: sampling.top_p }),
+    ...standardTier(model),
     ...CODECS[form.api].write(outgoing),
     ...(isOurs && templateSwitch(sampling.thinking, extra)),
     ...(!tools.length && !extra.tools && { tool_choice: null, parallel_tool_calls: null }),
   };
   return Object.fromEntries(Object.entries(body).filter(([, value]) => value != null));
+}
+
+/** A project at OpenAI may default to a dearer tier. */
+function standardTier({ provider }: ModelSettings): Body {
+  return provider === "openai" ? { service_tier: "default" } : {};
 }
 
 /** A program's own request, with the job's model, seed and limit, and what the model's entry sets. */
@@ -49,6 +56,7 @@ function overwritten(model: ModelSettings, { seed, sampling = {} }: ChatRequest,
   const { limitFields } = CODECS[api];
   const body = {
     ...own,
+    ...(own.service_tier !== "flex" && standardTier(model)),
     model: model.id,
     ...((api === "chat" || OUR_SERVERS.test(model.id)) && { seed }),
     ...(api === "chat" &&

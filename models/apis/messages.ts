@@ -9,6 +9,7 @@ import { z } from "zod";
 import type { ChatReply, Message } from "../../core/chat.js";
 import { hash } from "../../core/hash.js";
 import { isRecord, parseOrNothing } from "../../core/json.js";
+import { sum } from "../../core/lists.js";
 import type { FieldsOf, Received, ServerEvent } from "./codec.js";
 import {
   type Assembler,
@@ -42,18 +43,26 @@ const FINISHES: Record<string, Said["finish"]> = {
   refusal: "content_filter",
 } satisfies Partial<Record<StopReason, Said["finish"]>>;
 
+const Counted = z.object({
+  input_tokens: optionalCount,
+  output_tokens: optionalCount,
+  cache_read_input_tokens: optionalCount,
+  cache_creation_input_tokens: optionalCount,
+});
+
 const Reply = z.object({
   content: z.array(z.looseObject({ type: z.string(), text: optionalText, thinking: optionalText })),
   stop_reason: optionalText,
-  usage: z
-    .object({
-      input_tokens: optionalCount,
-      output_tokens: optionalCount,
-      cache_read_input_tokens: optionalCount,
-      cache_creation_input_tokens: optionalCount,
-      cache_creation: z.object({ ephemeral_1h_input_tokens: optionalCount }).nullish(),
-      cost: z.number().min(0).optional().catch(undefined),
-    })
+  usage: Counted.extend({
+    cache_creation: z.object({ ephemeral_1h_input_tokens: optionalCount }).nullish(),
+    cost: z.number().min(0).optional().catch(undefined),
+    speed: optionalText,
+    /** The totals leave out what a compaction used. */
+    iterations: z
+      .array(Counted.extend({ type: optionalText }))
+      .nullish()
+      .catch(undefined),
+  })
     .nullish()
     .catch(undefined),
 });
@@ -117,6 +126,12 @@ function toBlocks(turn: Turn): Body[] {
 function blocksOf(turn: Turn): Body[] {
   const { role, content, call_id } = turn;
   if (role === "tool") return [{ type: "tool_result", tool_use_id: call_id, content }];
+  if (turn.pieces)
+    return turn.pieces.map((piece) =>
+      typeof piece === "string"
+        ? { type: "text", text: piece }
+        : { type: "image", source: { type: "base64", media_type: piece.type, data: piece.data } },
+    );
   // The API refuses a blank text.
   if (role !== "assistant") return [{ type: "text", text: content.trim() ? content : "(empty)" }];
   return itemsOf(turn, {
@@ -131,7 +146,14 @@ function read(json: unknown): Said | undefined {
   const reply = Reply.safeParse(json).data;
   if (!reply) return undefined;
   const { content: items, stop_reason, usage } = reply;
-  const { input_tokens, cache_read_input_tokens: cached = 0, cache_creation_input_tokens: written = 0 } = usage ?? {};
+  const compactions = usage?.iterations?.filter(({ type }) => type === "compaction") ?? [];
+  const count = (name: keyof z.infer<typeof Counted>): number | undefined =>
+    usage?.[name] === undefined ? undefined : sum([usage, ...compactions].map((part) => part[name] ?? 0));
+  const [input_tokens, cached = 0, written = 0] = [
+    count("input_tokens"),
+    count("cache_read_input_tokens"),
+    count("cache_creation_input_tokens"),
+  ];
   return {
     content: items.map((block) => (block.type === "text" && block.text) || "").join(""),
     reasoning: items.map((block) => block.thinking ?? "").join(""),
@@ -144,10 +166,11 @@ function read(json: unknown): Said | undefined {
       })),
     finish: stop_reason ? (FINISHES[stop_reason] ?? "stop") : undefined,
     items,
+    tier: usage?.speed,
     counts: {
       // This API leaves the cache's tokens out of `input_tokens`.
       input: input_tokens === undefined ? undefined : input_tokens + cached + written,
-      output: usage?.output_tokens,
+      output: count("output_tokens"),
       cached,
       written,
       writtenForHour: usage?.cache_creation?.ephemeral_1h_input_tokens,

@@ -2,10 +2,11 @@
 
 import type { Response as OpenAIResponse, ResponseCreateParams } from "openai/resources/responses/responses";
 import { z } from "zod";
-import type { ChatReply, Message } from "../../core/chat.js";
+import type { Api, ChatReply, Message } from "../../core/chat.js";
 import { hash } from "../../core/hash.js";
 import { isRecord, recordsIn } from "../../core/json.js";
 import { at } from "../../core/lists.js";
+import { dataUri } from "../../system/pictures.js";
 import type { FieldsOf, Received, ServerEvent } from "./codec.js";
 import {
   type Assembler,
@@ -33,6 +34,7 @@ const Parts = z.array(z.object({ text: optionalText, refusal: optionalText })).c
 
 const Response = z.object({
   status: optionalText,
+  service_tier: optionalText,
   incomplete_details: z.object({ reason: optionalText }).nullish(),
   output: z.array(z.looseObject({ type: z.string() })),
   usage: z
@@ -57,16 +59,21 @@ export const responses: Codec = {
   events,
 };
 
-function write({ model, turns, tools, sampling, stream, extra }: Outgoing): Body {
+function write({ model, turns, tools, sampling, stream, extra, marksCache }: Outgoing): Body {
   const { thinking, temperature, top_p, max_tokens } = sampling;
   const { tool_choice, response_format, reasoning_effort, verbosity, max_completion_tokens, ...rest } = extra;
   const [system, conversation] = splitSystem(turns);
   const effort = reasoning_effort ?? (thinking == null ? undefined : thinking ? "medium" : "none");
   const [chosen, format] = [ChatChoice.safeParse(tool_choice).data, ChatFormat.safeParse(response_format).data];
+  const marks = hasBreakpoints("responses", model) && turns.some(({ cache }) => cache);
+  const goesOn = tools.length > 0 || turns.some(({ role }) => role === "assistant");
   return {
     model,
-    instructions: system.map(({ content }) => content).join("\n\n") || null,
-    input: conversation.flatMap(toItems),
+    instructions: (!marks && system.map(({ content }) => content).join("\n\n")) || null,
+    input: (marks ? turns : conversation).flatMap((turn) => toItems(turn, marks)),
+    prompt_cache_key: marks ? hash(at(turns, 0).content) : null,
+    // The last message would be written to the cache by itself, at a surcharge, and never read.
+    ...(hasBreakpoints("responses", model) && !goesOn && marksCache && { prompt_cache_options: { mode: "explicit" } }),
     tools: tools.length ? tools.map((schema) => ({ type: "function", ...schema, strict: false })) : null,
     tool_choice: chosen ? { type: "function", name: chosen.function.name } : tool_choice,
     max_output_tokens: max_completion_tokens ?? max_tokens,
@@ -80,8 +87,22 @@ function write({ model, turns, tools, sampling, stream, extra }: Outgoing): Body
   } satisfies FieldsOf<ResponseCreateParams>;
 }
 
-function toItems(turn: Turn): Body[] {
-  const { role, content, call_id } = turn;
+/** From GPT-5.6 on, a prompt is read from the cache only up to a place that was marked. */
+export function hasBreakpoints(api: Api, model: string): boolean {
+  return api === "responses" && /^gpt-(5\.([6-9]|\d\d)|[6-9])/.test(model);
+}
+
+function toItems(turn: Turn, marks: boolean): Body[] {
+  const { role, content, call_id, pieces, cache } = turn;
+  if (pieces || (marks && cache && (role === "system" || role === "user"))) {
+    const parts = (pieces ?? [content]).map((piece) =>
+      typeof piece === "string"
+        ? { type: "input_text", text: piece }
+        : { type: "input_image", image_url: dataUri(piece), detail: "auto" },
+    );
+    if (marks && cache) Object.assign(at(parts, -1), { prompt_cache_breakpoint: { mode: "explicit" } });
+    return [{ role: role === "system" ? "developer" : role, content: parts }];
+  }
   if (role === "tool") return [{ type: "function_call_output", call_id, output: content }];
   if (role !== "assistant") return [{ role, content }];
   return itemsOf(turn, {
@@ -120,6 +141,7 @@ function read(json: unknown): Said | undefined {
       })),
     finish: status === "incomplete" ? cut : status ? "stop" : undefined,
     items,
+    tier: response.service_tier,
     counts: usage
       ? {
           input: usage.input_tokens,

@@ -3,6 +3,7 @@ import { render, variablesOf } from "../../core/template.js";
 import { suggest } from "../../core/text.js";
 import { membersOf } from "../../data/json-text.js";
 import { columnKey, type DataRecord } from "../../data/record.js";
+import { picturesIn } from "../../system/pictures.js";
 
 /** A row's cells as a task file names them: whatever their case and spacing, and with numbers as they were written. */
 export class Cells {
@@ -12,6 +13,18 @@ export class Cells {
 
   get place(): string {
     return this.record.place;
+  }
+
+  get isTotal(): boolean {
+    return this.record.isTotal ?? false;
+  }
+
+  /** The text, with each slot that names a column filled in. */
+  filledInto(text: string): string {
+    return text.replace(SLOT, (slot, name: string) => {
+      const column = [name.trim(), `vars.${name.trim()}`].find((one) => this.has(one));
+      return column ? this.text(column) : slot;
+    });
   }
 
   has(name: string): boolean {
@@ -32,6 +45,12 @@ export class Cells {
     if (typeof value === "string") return String(this.value(name)).trim();
     if (value == null) return "";
     const plain = JSON.stringify(value);
+    if (
+      Array.isArray(value) &&
+      value.length &&
+      value.every((item) => typeof item === "string" && picturesIn(item).length)
+    )
+      return value.join("\n");
     if (typeof value !== "number" && !/\d{16}|\de\+/.test(plain)) return plain;
     this.#written ??= this.record.written ?? (this.record.raw ? membersOf(this.record.raw) : undefined);
     return this.#written?.get(column) ?? plain;

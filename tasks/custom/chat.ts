@@ -4,6 +4,7 @@ import type { Message } from "../../core/chat.js";
 import { InputError } from "../../core/errors.js";
 import { isRecord, parseOrNothing } from "../../core/json.js";
 import { head } from "../../core/text.js";
+import { picturesIn } from "../../system/pictures.js";
 
 export type Turn = Pick<Message, "content"> & { role: "system" | "user" | "assistant" };
 
@@ -26,6 +27,20 @@ function fieldsOf(message: Record<string, unknown>): { speaker: unknown; said: u
 
 function listIn(cell: unknown): unknown {
   return typeof cell === "string" && cell.startsWith("[") ? parseOrNothing(cell) : cell;
+}
+
+/** The last turn of a chat, if it is the assistant's. */
+export function lastReplyIn(cell: unknown): string {
+  const last = [listIn(cell)].flat().at(-1);
+  const { speaker, said } = fieldsOf(isRecord(last) ? last : {});
+  return roleOf(speaker) === "assistant" ? [said].flat().map(textOfPart).join("\n") : "";
+}
+
+/** By now a picture is its mark. */
+function textOfPart(part: unknown): unknown {
+  if (!isRecord(part)) return part;
+  const picture = isRecord(part.image_url) ? part.image_url.url : (part.image_url ?? part.source ?? part.image);
+  return part.text ?? (typeof picture === "string" && picturesIn(picture).length ? picture : undefined);
 }
 
 export function isChat(cell: unknown): boolean {
@@ -51,12 +66,12 @@ export function turnsIn(cell: unknown, place: string): Turn[] {
     const { speaker, said, calls } = fieldsOf(message);
     const refuse = (fault: string): never => {
       throw new InputError(
-        `${place}: message ${index + 1} ${fault}. Only text turns can be replayed, so remove the row.`,
+        `${place}: message ${index + 1} ${fault}. Only text, and pictures that the row holds or names as files, can be replayed. Remove the row.`,
       );
     };
     if (calls && !(Array.isArray(calls) && !calls.length)) refuse("calls a tool");
     const role = roleOf(speaker);
-    const parts = [said].flat().map((part) => (isRecord(part) ? part.text : part));
+    const parts = [said].flat().map(textOfPart);
     if (!parts.every((part) => typeof part === "string")) refuse("holds something besides text");
     return {
       role: role ?? refuse(speaker ? `has the role "${head(String(speaker), 40)}"` : "has no role"),

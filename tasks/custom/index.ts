@@ -89,7 +89,9 @@ export async function openTask(
     ownScorer: metric.code,
     prompt: settings.prompt,
     promptFile: settings.promptFile,
-    contract: settings.contract ?? [rule, metric.form].filter(Boolean).join(" "),
+    contract: [offered?.instructions, settings.contract ?? [rule, metric.form].filter(Boolean).join(" ")]
+      .filter(Boolean)
+      .join("\n\n"),
     tools: offered?.definitions ?? [],
     sandboxed: Boolean(offered) || metric.sandboxed,
     limits: { steps: 25, tokens: 500_000, ...settings.limits },
@@ -99,6 +101,11 @@ export async function openTask(
     kinOf: ({ id }) => kin.get(id) ?? {},
     view: (row) => row.input,
     turns: (row) => row.turns,
+    ...(name === "judge" &&
+      settings.ratings && {
+        rated: ({ logged }) =>
+          logged?.reply && logged.isGood !== undefined ? { reply: logged.reply, isGood: logged.isGood } : undefined,
+      }),
     gold: (row) => row.expected.join("\n"),
     reference(row) {
       const right = metric.example?.(row) ?? row.expected[0] ?? "A careful answer.";

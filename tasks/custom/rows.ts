@@ -1,18 +1,31 @@
+import { basename, dirname } from "node:path";
 import { InputError } from "../../core/errors.js";
 import type { RowFacts } from "../../core/gate.js";
 import { inputKey } from "../../core/gate.js";
 import { hash } from "../../core/hash.js";
 import type { Notice } from "../../core/progress.js";
 import type { Row } from "../../core/task.js";
+import { attach } from "../../data/attachments.js";
+import { labelStudioCells } from "../../data/label-studio.js";
 import { columnKey } from "../../data/record.js";
 import { readRecords } from "../../data/records.js";
 import { isUrl, remoteFile } from "../../data/remote.js";
 import { unpack } from "../../data/unpack.js";
 import { conceal } from "../../sandbox/bubblewrap.js";
 import { Cells, RowTemplate, SLOT } from "./cells.js";
-import { asText, type Conversation, conversationOf, isChat, sharedSystem, type Turn, turnsIn } from "./chat.js";
+import {
+  asText,
+  type Conversation,
+  conversationOf,
+  isChat,
+  lastReplyIn,
+  sharedSystem,
+  type Turn,
+  turnsIn,
+} from "./chat.js";
 import { RowFilter } from "./filter.js";
 import { optionsOf, requireLetters } from "./options.js";
+import { type Logged, loggedIn } from "./ratings.js";
 import { markedAnswer } from "./reading/final-answer.js";
 import type { TaskSettings } from "./settings.js";
 
@@ -22,6 +35,10 @@ export interface CustomRow extends Row {
   expected: string[];
   /** The conversation, where it is more than one user message. `input` is then all of it as text. */
   turns?: Turn[];
+  /** The judge's criteria, where they name columns. */
+  criteria?: string;
+  /** An earlier reply to it, and what a person made of that. */
+  logged?: Logged;
   /** All columns, kept for the user's own scorer. */
   cells?: Record<string, unknown>;
 }
@@ -62,6 +79,11 @@ export async function readRows(
   );
   if (shown) throw new InputError(`${path}: input shows the model its expected answer. Remove {{${shown}}} from it.`);
 
+  const { metric, ratings } = settings;
+  const isJudged = typeof metric === "object" && "judge" in metric;
+  const criteria =
+    isJudged && /\{[{%]/.test(metric.judge) ? new RowTemplate(metric.judge, `${path}: metric.judge`) : undefined;
+  const totals: string[] = [];
   const filter = new RowFilter(settings.where ?? {});
   const named = [
     input?.columns,
@@ -73,17 +95,32 @@ export async function readRows(
     splitColumn,
     settings.group,
   ];
-  const read: (Content & Pick<PlacedRow, "place" | "split" | "group"> & Pick<Partial<CustomRow>, "id" | "cells">)[] =
-    [];
+  const read: (Content &
+    Pick<PlacedRow, "place" | "split" | "group"> &
+    Pick<Partial<CustomRow>, "id" | "cells" | "criteria" | "logged">)[] = [];
   for await (const { cells, split } of cellsOf(
     settings,
-    named.flat().filter((name) => name !== undefined),
+    [...named.flat(), ...(criteria?.columns ?? []), ratings?.rating, ratings?.reply, ratings?.comment].filter(
+      (name) => name !== undefined,
+    ),
+    [...(input?.columns ?? []), messages, settings.options].flat().filter((name) => name !== undefined),
     notice,
   )) {
     if (!filter.keeps(cells)) continue;
-    if (!read.length) warnOfColumnIn(settings, cells, notice);
+    if (cells.isTotal) {
+      totals.push(`${basename(cells.place)} is a total, and is left out.`);
+      continue;
+    }
+    if (!read.length) requireLiteralPrompt(settings, cells, input, notice);
+    const content = contentOf(cells, settings, needs, input, expected);
+    // promptfoo fills a row's variables into its assertions.
+    if (isJudged || /__expected|assert\./.test(settings.expected ?? ""))
+      content.expected = content.expected.map((text) => cells.filledInto(text));
+    if (input) requireHiddenAnswer(cells, input, content, path);
     read.push({
-      ...contentOf(cells, settings, needs, input, expected),
+      ...content,
+      criteria: criteria?.fill(cells),
+      logged: ratings && loggedIn(cells, ratings, content.reply),
       id: id && filled(cells.text(id), cells, `ID (${id})`),
       cells: needs.cells ? cells.all() : undefined,
       place: cells.place,
@@ -94,6 +131,7 @@ export async function readRows(
   filter.requireAllSeen(path);
   input?.requireAllSeen();
   expected?.requireAllSeen();
+  criteria?.requireAllSeen();
   if (!read.length) throw new InputError(`${path}: no row meets all the conditions of where. Loosen them.`);
 
   const isShared = sharedSystem(read) !== undefined;
@@ -107,18 +145,26 @@ export async function readRows(
         expected: answers,
         ...(turns.length > 1 && { turns }),
         ...(cells && { cells }),
+        ...(given.criteria && { criteria: given.criteria }),
+        ...(given.logged && { logged: given.logged }),
       };
       const label = settings.balanced ? answers.join("\n").toLowerCase() : undefined;
       return { row, id: row.id, key: inputKey(text), group, label, place, split, options };
     },
   );
   if (id) requireDistinctIds(placed);
-  return { placed, warnings: slipsIn(placed, input, expected) };
+  const source = input?.columns.find((column) => expected?.columns.includes(column));
+  if (source && placed.every(({ row }) => row.expected.some((text) => row.input.includes(text))))
+    throw new InputError(
+      `${path}: every row's input holds its expected answer, since both are made from ${source}. Show only the rest of it.`,
+    );
+  return { placed, warnings: totals };
 }
 
 async function* cellsOf(
   { data, encoding, sheet, columns, unpack: nested }: TaskSettings,
   wanted: string[],
+  shown: string[],
   notice: Notice,
 ): AsyncGenerator<{ cells: Cells; split?: string }> {
   for (const { source, split } of data) {
@@ -132,7 +178,10 @@ async function* cellsOf(
       columns,
     })) {
       empty = false;
-      yield { cells: new Cells(nested ? unpack(record, nested) : record), split };
+      const plain = labelStudioCells(record.cells);
+      const whole = plain ? { ...record, cells: { ...plain, ...record.cells } } : record;
+      if (plain !== null)
+        yield { cells: new Cells(attach(nested ? unpack(whole, nested) : whole, shown, dirname(file))), split };
     }
     if (empty) throw new InputError(`${file} has no rows. Add some below its header.`);
   }
@@ -142,7 +191,7 @@ type Content = Conversation & Pick<CustomRow, "expected"> & Pick<PlacedRow, "opt
 
 function contentOf(
   cells: Cells,
-  { messages = "", options: source, expected_as }: TaskSettings,
+  { messages = "", options: source, expected_as, ratings }: TaskSettings,
   needs: RowNeeds,
   input: RowTemplate | undefined,
   expected: RowTemplate | undefined,
@@ -156,7 +205,11 @@ function contentOf(
         turns: [{ role: "user", content: filled(input.fill(cells), cells, "input") + (listed ? `\n\n${listed}` : "") }],
       }
     : conversationOf(turnsIn(cells.value(messages), place), place);
-  const answers = expected ? answersIn(cells, expected, needs) : conversation.reply ? [conversation.reply] : [];
+  const answers = expected
+    ? answersIn(cells, expected, needs)
+    : conversation.reply && !ratings
+      ? [conversation.reply]
+      : [];
   if (!answers.length && needs.answers)
     throw new InputError(
       `${place}: these messages do not end with the assistant's answer. Add it, or expected to the task.`,
@@ -176,27 +229,31 @@ function contentOf(
   return { ...conversation, expected: answers.flatMap(final), options: options?.length };
 }
 
-/** Ways of writing a task that load, and would make its scores mean nothing. */
-function slipsIn(rows: readonly PlacedRow[], input?: RowTemplate, expected?: RowTemplate): string[] {
-  const shared = input?.columns.find((column) => expected?.columns.includes(column));
-  const givesAway = shared && rows.every(({ row }) => row.expected.some((text) => row.input.includes(text)));
-  const last = rows.at(-1);
-  return [
-    last &&
-      /^(?:grand )?(?:totals?|sum|average|合计|总计):?$/i.test(last.row.input) &&
-      `${last.place} looks like a spreadsheet's total, and is taken for an example. If it is not one, remove it.`,
-    givesAway &&
-      `Every row's input holds its expected answer, since both are made from ${shared}. A model that copies it scores 1.`,
-    input &&
-      rows.every(({ row }) => isChat(row.input)) &&
-      "The input is a list of chat messages, and is sent as one text of JSON. To send turns, name its column as messages in place of input.",
-  ].filter((text) => typeof text === "string");
+/** The prompt is literal text, so a user who expects a row's cell in it would pay for a search without one. */
+function requireLiteralPrompt(
+  { prompt, path }: TaskSettings,
+  cells: Cells,
+  input: RowTemplate | undefined,
+  notice: Notice,
+): void {
+  for (const [slot, name = ""] of prompt.matchAll(SLOT)) {
+    if (!cells.has(name.trim())) continue;
+    const fault = `${path}: the prompt is sent as written, so ${slot} is not filled in. A row's cells go in input.`;
+    if (!input?.columns.map(columnKey).includes(columnKey(name))) throw new InputError(fault);
+    notice(fault);
+  }
 }
 
-/** The prompt is literal text, so a user who expects a row's cell in it would pay for a search without one. */
-function warnOfColumnIn({ prompt, path }: TaskSettings, cells: Cells, notice: Notice): void {
-  const [slot] = [...prompt.matchAll(SLOT)].find(([, name = ""]) => cells.has(name.trim())) ?? [];
-  if (slot) notice(`${path}: the prompt is sent as written, so ${slot} is not filled in. A row's cells go in input.`);
+/** A conversation that is shown as one text would show its last turn too. */
+function requireHiddenAnswer(cells: Cells, input: RowTemplate, { turns, expected }: Content, path: string): void {
+  for (const column of input.columns.filter((name) => cells.has(name) && isChat(cells.value(name)))) {
+    const reply = lastReplyIn(cells.value(column));
+    const isAnswer = expected.some((text) => reply.includes(text) && text.length > reply.length / 10);
+    if (isAnswer && turns[0]?.content.includes(JSON.stringify(reply).slice(1, -1)))
+      throw new InputError(
+        `${cells.place}: ${column} ends with the answer, and input would show it. In ${path}, write messages: ${column} in place of input.`,
+      );
+  }
 }
 
 function answersIn(cells: Cells, template: RowTemplate, { lists }: RowNeeds): string[] {

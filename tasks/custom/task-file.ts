@@ -56,6 +56,15 @@ export type SplitCounts = z.infer<typeof SplitCounts>;
 /** A file of ID lists. It may hold other keys, such as where the lists came from. */
 export const SplitLists = z.object({ train: ids.default([]), validation: ids.default([]), test: ids });
 
+export const Ratings = z.strictObject({
+  reply: z.string().min(1).optional().describe("The column of logged replies. Default: the last turn of messages."),
+  rating: z.string().min(1).describe("The column of people's ratings of those replies."),
+  good: z.array(label).min(1).describe("The ratings that approve of a reply."),
+  bad: z.array(label).min(1).describe("The ratings that turn it down. Any other counts as no rating."),
+  comment: z.string().min(1).optional().describe("The column of what they said. Reflection sees the complaints."),
+});
+export type Ratings = z.infer<typeof Ratings>;
+
 const fields = {
   name: z.string().min(1).describe("The task's name in results."),
   description: z
@@ -103,6 +112,7 @@ const fields = {
   expected_as: z
     .enum(["solution", "letter", "text", "index_from_0", "index_from_1"])
     .describe("How expected gives the answer: at the end of a worked solution, or as one of the options."),
+  ratings: Ratings.describe("Logged replies and what people made of them. The judge is checked against these."),
   metric: MetricSetting.describe("How an answer is scored. Default: exact."),
   case_sensitive: z.boolean().describe("Whether case counts in exact, contains, choice and set. Default: false."),
   splits: z

@@ -29,7 +29,7 @@ export async function offerBundles(
   paths: string[],
   context: TaskContext,
   env: Record<string, unknown> = {},
-): Promise<Required<OfferedTools>> {
+): Promise<Required<Omit<OfferedTools, "instructions">>> {
   const sources = paths.map((path) => {
     const own = resolve(context.dir, path);
     return readBundle(existsSync(own) ? own : (shippedBundle(path) ?? own));

@@ -25,11 +25,11 @@ export async function offerServer(
   const place = { target: ROOT, mode: "scratch" } as const;
   const program = await mountCommand({ command: mcp, include, dir: context.dir, place, source });
   const start = (): Promise<Server> => startServer(mcp.map((word) => basename(word)).join(" "), program, sandbox);
-  const list = async (): Promise<[string, Awaited<ReturnType<Server["tools"]>>]> => {
+  const list = async (): Promise<[Server, Awaited<ReturnType<Server["tools"]>>]> => {
     const server = await start();
-    return [server.version, await server.tools().finally(server.close)];
+    return [server, await server.tools().finally(server.close)];
   };
-  const [version, listed] = await list().catch(async (error: unknown) => {
+  const [{ version, instructions }, listed] = await list().catch(async (error: unknown) => {
     await program.close();
     throw error;
   });
@@ -48,6 +48,7 @@ export async function offerServer(
   );
   return {
     definitions,
+    instructions,
     identity: { version, files: program.files, tools: hash(definitions) },
     open() {
       let server: Promise<Server> | undefined;

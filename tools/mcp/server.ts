@@ -11,12 +11,17 @@ import { endOf } from "../../system/process.js";
 
 export const ROOT = "/work";
 const TIMEOUT = { timeout: 120_000 };
-/** With other codes, the server has answered that the call was wrong. */
 const FAULTS: number[] = [ErrorCode.ConnectionClosed, ErrorCode.RequestTimeout];
+/** Many servers give the code of an internal error for a wrong call too. */
+const WRONG_CALL = /invalid|required|expected|must |missing|unknown|not found|no such|denied|not allowed/i;
+const NO_NETWORK =
+  /network is unreachable|ENETUNREACH|ECONNREFUSED|connection refused|EAI_AGAIN|ENOTFOUND|failure in name resolution|name or service not known|fetch failed/i;
 
 /** A running MCP server. Its death or silence is thrown as an `Outage`. */
 export interface Server {
   version: string;
+  /** What it asks its clients to tell the model. */
+  instructions: string | undefined;
   tools(): Promise<Tool[]>;
   call(name: string, input: Record<string, unknown>): Promise<string>;
   close(): Promise<void>;
@@ -47,6 +52,7 @@ export async function startServer(name: string, { command, mounts }: Mounted, sa
 
   return {
     version: client.getServerVersion()?.version ?? "",
+    instructions: client.getInstructions(),
     close,
     async tools() {
       const tools: Tool[] = [];
@@ -68,10 +74,17 @@ export async function startServer(name: string, { command, mounts }: Mounted, sa
           return part.type === "text" ? part.text : `[${part.type}, which is not shown]`;
         });
         const text = parts.join("\n") || JSON.stringify(result.structuredContent) || "(no output)";
+        if (result.isError && NO_NETWORK.test(text)) throw new Error(text);
         return paths.shown(result.isError ? `ERROR: ${text}` : text);
       } catch (error) {
-        if (error instanceof McpError && !FAULTS.includes(error.code)) return `ERROR: ${paths.shown(error.message)}`;
-        return failed(`failed in ${tool}`, error);
+        const words = messageOf(error);
+        if (NO_NETWORK.test(words)) return failed(`needs a network for ${tool}, and the sandbox has none`, error);
+        const isOurs =
+          error instanceof McpError &&
+          (FAULTS.includes(error.code) || (error.code === ErrorCode.InternalError && !WRONG_CALL.test(words)));
+        return error instanceof McpError && !isOurs
+          ? `ERROR: ${paths.shown(words)}`
+          : failed(`failed in ${tool}`, error);
       }
     },
   };

@@ -1,7 +1,7 @@
 import type { Candidate } from "../../../core/candidate.js";
 import type { Lab, SearchResult } from "../../../core/lab.js";
-import { at, maxBy, mean, range, settleAll, sum } from "../../../core/lists.js";
-import { type Rollout, scoresOf } from "../../../core/rollout.js";
+import { at, maxBy, mean, range, settleAll } from "../../../core/lists.js";
+import type { Rollout } from "../../../core/rollout.js";
 import { margin, meanScore, ran, rounded } from "../../shared/evidence.js";
 import { type Choice, type Observation, STARTUP_TRIALS, suggestChoice } from "./tpe.js";
 
@@ -62,27 +62,20 @@ export class Trials {
     });
   }
 
-  /** Rows past the budget count 0. A trial that could not win even with every row that is left is not paid for. */
+  /** A trial that the budget cannot finish is not begun. */
   async #runFully(choices: readonly Choice[]): Promise<void> {
     const { lab, space } = this;
     const [left, size] = [lab.remaining, lab.validation.length];
-    const toBeat = sum(scoresOf(this.#best?.rollouts ?? []));
+
     if (left < choices.length * size) this.#cutShort = true;
-    const due = choices
-      .map((choice, index) => ({ choice, room: left - index * size }))
-      .filter(({ room }) => room >= size || room > toBeat)
-      .map((trial) => ({ ...trial, candidate: space.build(trial.choice) }));
-    const runs = await settleAll(due.map(({ candidate, room }) => lab.run(candidate, lab.validation.slice(0, room))));
+    const due = choices.slice(0, Math.floor(left / size)).map((choice) => ({ choice, candidate: space.build(choice) }));
+    const runs = await settleAll(due.map(({ candidate }) => lab.run(candidate, lab.validation)));
 
     for (const [index, { choice, candidate }] of due.entries()) {
-      const run = at(runs, index);
-      const unrun = this.#best?.rollouts.slice(run.length).map((rollout) => ({ ...rollout, score: 0 })) ?? [];
-      const rollouts = [...run, ...unrun];
+      const rollouts = at(runs, index);
       const score = meanScore(rollouts);
       const accepted = !this.#best || margin(rollouts, this.#best.rollouts) > 0;
-      const reason = this.#best
-        ? `scored ${rounded(score)} on ${run.length} of ${size} validation rows${unrun.length ? ", with the rest as 0" : ""}`
-        : "the baseline";
+      const reason = this.#best ? `scored ${rounded(score)} on ${size} validation rows` : "the baseline";
       if (!this.#best || candidate.id !== this.#best.candidate.id) lab.judge(candidate, { accepted, reason, score });
       if (accepted) this.#best = { candidate, rollouts };
       this.#history.push({ choice, candidate, score, full: true });

@@ -10,7 +10,7 @@ import type { Problem } from "../programs/episode.js";
 import type { Test } from "../programs/judge.js";
 import { isElided } from "../programs/slim.js";
 import { type Stored, storeTests } from "../programs/store.js";
-import { NO_NUMPY, programTask } from "../programs/task.js";
+import { programTask, runnable } from "../programs/task.js";
 import { DEFAULT_MEMORY_BYTES, Interpreter } from "../python/interpreter.js";
 import { attempt, parseJson } from "../python/parse.js";
 import { replies } from "../shared/reply.js";
@@ -68,13 +68,12 @@ export async function loadApps(given: Record<string, unknown>, context: TaskCont
     settings,
     (row) => !difficulty || difficulty === row.difficulty,
   );
-  if (!numpy) warnings.push(NO_NUMPY);
 
   return {
     ...programTask<Stored<AppsRow>>("apps", python, {
       tests: async (row) => decodeTests((await store.testsOf(row)).join(""), row).slice(0, maxTests || undefined),
       program: (row, code) => ({
-        code,
+        code: runnable(code, numpy),
         seconds: SECONDS,
         preamble: numpy && /\bnp\b/.test(code) ? `${PREAMBLE}\nimport numpy as np` : PREAMBLE,
         ...(row.function && { function: row.function, integer_keys: true, memoryBytes }),
@@ -85,7 +84,7 @@ export async function loadApps(given: Record<string, unknown>, context: TaskCont
     rows,
     splits,
     warnings,
-    identity: { scorer: 1, python_version: python.version, numpy, memory_bytes: memoryBytes, max_tests: maxTests },
+    identity: { scorer: 1, python_version: python.version, memory_bytes: memoryBytes, max_tests: maxTests },
     gold: (row) => row.solution ?? "",
     reference: ({ solution }) => (solution ? replies(fenced(solution), fenced("print(int(input()) // 0)")) : undefined),
   };

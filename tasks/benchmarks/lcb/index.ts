@@ -6,7 +6,7 @@ import { readSettings } from "../../declared.js";
 import { LCB_SETTINGS } from "../../settings.js";
 import type { Problem } from "../programs/episode.js";
 import { type Stored, storeTests } from "../programs/store.js";
-import { NO_NUMPY, programTask } from "../programs/task.js";
+import { programTask, runnable } from "../programs/task.js";
 import { DEFAULT_MEMORY_BYTES, Interpreter } from "../python/interpreter.js";
 import { dataFiles, JsonText, Text } from "../shared/rows.js";
 import { withSplits } from "../shared/splits.js";
@@ -59,7 +59,6 @@ export async function loadLcb(given: Record<string, unknown>, context: TaskConte
   );
   const weak = rows.filter((row) => !row.has_private_tests).length;
   if (weak) warnings.push(`Rows scored on their public tests alone, which is a weak check: ${weak}.`);
-  if (!numpy) warnings.push(NO_NUMPY);
 
   return {
     ...programTask<Stored<LcbRow>>("lcb", python, {
@@ -68,7 +67,7 @@ export async function loadLcb(given: Record<string, unknown>, context: TaskConte
         return cells.flatMap((cell) => decodeTests(cell, Boolean(row.function), `The tests of lcb row ${row.id}`));
       },
       program: (row, code) => ({
-        code,
+        code: runnable(code, numpy),
         preamble: PREAMBLE,
         seconds: SECONDS,
         ...(row.function && { function: row.function, memoryBytes }),
@@ -79,7 +78,7 @@ export async function loadLcb(given: Record<string, unknown>, context: TaskConte
     rows,
     splits,
     warnings,
-    identity: { scorer: 1, python_version: python.version, numpy, memory_bytes: memoryBytes },
+    identity: { scorer: 1, python_version: python.version, memory_bytes: memoryBytes },
   };
 }
 

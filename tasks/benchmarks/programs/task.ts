@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import pLimit from "p-limit";
+import { Outage } from "../../../core/errors.js";
 import type { Task } from "../../../core/task.js";
 import type { Interpreter, Program } from "../python/interpreter.js";
 import { basics } from "../shared/basics.js";
@@ -41,5 +42,10 @@ export function programTask<R extends Problem>(name: string, python: Interpreter
   };
 }
 
-export const NO_NUMPY =
-  "This Python lacks numpy, which the official scorer has, so a program that uses it fails. Choose another with --python.";
+/** The official scorers have numpy, so a program must not fail for the lack of it. */
+export function runnable(code: string, hasNumpy: boolean): string {
+  if (hasNumpy || !/^\s*(import|from) .*\bnumpy\b|\bnp\.\w/m.test(code)) return code;
+  throw new Outage(
+    "The program uses numpy, which this Python lacks. Install it there, or choose another with --python.",
+  );
+}

@@ -1,6 +1,7 @@
 import { InputError } from "../../../core/errors.js";
 import { canonical } from "../../../core/hash.js";
 import { endOfValue } from "../../../core/json-scan.js";
+import { at } from "../../../core/lists.js";
 import { head } from "../../../core/text.js";
 import type { PlacedRow } from "../rows.js";
 import { type Metric, verdict } from "./metric.js";
@@ -22,11 +23,14 @@ function canonicalJson(text: string): string | undefined {
   }
 }
 
-/** The reply itself, else its last fenced block, else the last object or list in it, else its answer line. */
+/** The reply itself, else the last value in it. A bracket in prose after a fenced block, as in "see [1]", is none. */
 function jsonIn(reply: string, answerIn: (reply: string) => string): string | undefined {
-  const blocks = reply.split("```").filter((_part, index) => index % 2);
-  const fenced = blocks.at(-1)?.replace(/^[a-z]*\n|^json/i, "") ?? "";
-  return canonicalJson(reply) ?? canonicalJson(fenced) ?? lastValue(reply) ?? canonicalJson(answerIn(reply));
+  const parts = reply.split("```");
+  const fenced = canonicalJson(parts.findLast((_part, index) => index % 2)?.replace(/^[a-z]*\n|^json/i, "") ?? "");
+  if (!fenced) return canonicalJson(reply) ?? lastValue(reply) ?? canonicalJson(answerIn(reply));
+  const rest = parts.length % 2 ? at(parts, -1) : "";
+  const later = lastValue(rest) ?? canonicalJson(/^\W*(?:final )?answer\W*:(.*)$/im.exec(rest)?.[1] ?? "");
+  return canonicalJson(reply) ?? (later && (later[0] !== "[" || /(^|:)[\s*]*\[/m.test(rest)) ? later : fenced);
 }
 
 function lastValue(reply: string): string | undefined {
