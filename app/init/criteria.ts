@@ -57,7 +57,7 @@ export async function draftCriteria(
     hooks,
     (work) => work.ask(hash(model.settings.id, request), model, request, "reflection"),
   ).finally(() => model.close());
-  const criteria = [...text.matchAll(/<criteria>((?:(?!<criteria>)[^])*?)<\/criteria>/g)].at(-1)?.[1]?.trim();
+  const criteria = [...text.matchAll(/<criteria>((?:(?!<criteria>).)*?)<\/criteria>/gs)].at(-1)?.[1]?.trim();
   if (!criteria || finish !== "stop")
     throw new CheckFailed(`${spec.name} drafted no criteria for the judge. Pass a stronger --reflection-model.`);
   // Braces would be read as a template over the columns.

@@ -228,9 +228,9 @@ with zipfile.ZipFile(sys.argv[1], "w") as z:
   });
 });
 
-test("a spreadsheet's total is warned of", async () => {
+test("a spreadsheet's total is left out", async () => {
   const { task } = await started("rows.csv", `${table("question,answer", (n) => `q${n},${n}`)}\nTotal,190`);
-  expect(task.warnings).toContainEqual(expect.stringContaining("line 22 looks like a spreadsheet's total"));
+  expect(task.rows).toHaveLength(20);
 });
 
 describe("questions", () => {
@@ -395,13 +395,11 @@ describe("chats", () => {
     await expect(started("c.jsonl", rows(said("user", [{ type: "image_url" }])))).rejects.toThrow("besides text");
   });
 
-  test("a task that sends the list as text is warned of, and so is its leak", async () => {
+  test("a task that sends the list as text is refused, since it shows the answer", async () => {
     const fields = { data: "c.jsonl", input: "{{messages}}", expected: "{{ messages[-1].content }}" };
-    const { warnings } = await ownTask(fields, { "c.jsonl": jsonl((n) => ({ messages: chat(n) })) });
-    expect(warnings).toEqual([
-      expect.stringContaining("holds its expected answer"),
-      expect.stringContaining("as messages"),
-    ]);
+    await expect(ownTask(fields, { "c.jsonl": jsonl((n) => ({ messages: chat(n) })) })).rejects.toThrow(
+      "write messages: messages",
+    );
   });
 });
 

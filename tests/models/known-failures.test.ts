@@ -25,6 +25,7 @@ const TAKES: Record<string, (body: Body) => boolean> = {
   alternates: ({ messages }) => !/tool,user/.test(messages.map(({ role }) => role).join()),
   blankReasoning: ({ messages }) => messages.every((turn) => turn.role !== "assistant" || turn.reasoning_content),
   noEffortWithTools: (body) => body.reasoning_effort === "none",
+  dropsBlocks: (body) => Boolean(body.thinking?.block_binding),
   noStream: (body) => !body.stream && !body.stream_options,
 };
 const FINISHES = {
@@ -160,7 +161,7 @@ describe("the thinking switch", () => {
   test("falls back to the least effort that a model has, and thinking that goes on is noted", async () => {
     const { model, requests } = await served(
       (body, response) =>
-        body.reasoning.effort === "none"
+        body.reasoning.effort !== "low"
           ? refuse(response, "Unsupported value: 'none'. Supported values are: 'low', 'medium'.", {
               param: "reasoning.effort",
             })
@@ -168,7 +169,7 @@ describe("the thinking switch", () => {
       { api: "responses" },
     );
     await model.chat(ask());
-    expect(requests[1].reasoning).toEqual({ effort: "low" });
+    expect(requests.at(-1).reasoning).toEqual({ effort: "low" });
     expect([...model.adjustments].join()).toContain("thinks although thinking is off");
   });
 });

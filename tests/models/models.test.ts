@@ -254,8 +254,7 @@ describe("overflow", () => {
     );
     expect((await client([cutting.url], { context_window: 4096 }).chat(long)).finish).toBe("overflow");
     expect(cutting.requests).toHaveLength(0);
-    await cutting.model.chat(long);
-    expect([...cutting.model.adjustments].join()).toContain("context_window");
+    expect((await cutting.model.chat(long)).fault).toContain("cuts prompts short");
   });
 });
 
