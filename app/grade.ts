@@ -16,7 +16,7 @@ import { describeFailures, excludeFlag, type RowFailure } from "../protocol/row-
 import type { WorkSpec } from "../protocol/work-kinds.js";
 import { loadGrid } from "../resolve/grid.js";
 import { ExecutionOptions, type Hooks, SetupOptions } from "../resolve/options.js";
-import { datasetSpec, sandboxOf } from "../resolve/spec.js";
+import { datasetSpec } from "../resolve/spec.js";
 import { openTask } from "../resolve/task.js";
 import { writeJson } from "../system/files.js";
 import { withWork } from "./execution.js";
@@ -63,7 +63,7 @@ export async function grade({ onProgress, signal, ...given }: GradeOptions): Pro
   const options = validate(Options, given, "grade");
   const grid = loadGrid(options.grid);
   const notice = noticesTo(onProgress);
-  const context = { sandbox: sandboxOf(options), untrusted: options.predictions !== "gold", notice };
+  const context = { sandbox: options.sandbox, untrusted: options.predictions !== "gold", notice };
   const task = await openTask({ grid, dataset: datasetSpec(grid, options.dataset, options.task) }, context);
   try {
     if (!isCodingTask(task))

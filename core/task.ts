@@ -137,8 +137,8 @@ export interface TaskContext {
   sandbox: string | undefined;
   /** False when no real model writes the code that will run, so that a missing sandbox need not be refused. */
   untrusted: boolean;
-  /** True when `dir` holds the files of an earlier commit. */
-  isSnapshot?: boolean;
+  /** When `dir` holds the files of an earlier commit: the root of its tree, and that of today's. */
+  snapshot?: { tree: string; today: string };
   /** Tells the user something, such as that a download has begun. */
   notice(text: string): void;
 }

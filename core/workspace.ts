@@ -6,6 +6,9 @@ export interface CommandLimits {
   maxBytes?: number;
 }
 
+/** What a sandbox has a cap on, in total. */
+export type Resource = "memory" | "processes" | "files";
+
 export interface CommandResult {
   /** For `run`, standard output and error as they interleaved. For `exec`, standard output. */
   stdout: Buffer;
@@ -13,6 +16,8 @@ export interface CommandResult {
   /** Null when the command was stopped at a limit. */
   exitCode: number | null;
   stopped?: "time" | "output";
+  /** The cap at which all of the sandbox's commands were killed. The status is then 137. */
+  exceeded?: Resource;
 }
 
 /** A running sandbox. Commands take turns. A fault of the sandbox itself is thrown as an `Outage`. */

@@ -6,6 +6,7 @@ import { InputError, messageOf } from "../core/errors.js";
 import type { Notice } from "../core/progress.js";
 import type { Task, TaskContext } from "../core/task.js";
 import { differences } from "../protocol/identity.js";
+import { conceal } from "../system/concealed.js";
 import type { Snapshot } from "../system/snapshot.js";
 import { takeSnapshot } from "../system/snapshot.js";
 import type { TaskSettings } from "../tasks/custom/settings.js";
@@ -46,7 +47,7 @@ export async function openEarlier(ref: string, today: OpenSetup, notice: Notice)
     const context = { sandbox: spec.sandbox, untrusted: spec.models.task.name !== SIM, notice: () => {} };
     const { task, unseen } = await taskAt(then, today, context);
     if (task !== today.task) parts.push(task);
-    const topology = await openTopology(then, task, { ...context, isSnapshot: true });
+    const topology = await openTopology(then, task, { ...context, snapshot });
     parts.push(topology);
     const built = topology.sources?.find((path) => /\.(py|[cm]?[jt]s)$/.test(path) && snapshot.isToday(path));
     if (built)
@@ -117,5 +118,8 @@ async function taskAt(
   }
   const { loadEarlierTask } = await import("../tasks/custom/index.js");
   const read = ({ settings, dir }: Choice, file: string): TaskSettings => readTaskSettings(file, settings, dir);
-  return loadEarlierTask(read(earlier, fileOf(earlier)), read(now, path), { ...context, dir: now.dir });
+  const settings = read(earlier, fileOf(earlier));
+  // The rows may have had another name then.
+  for (const answers of settings.data) conceal(answers.source);
+  return loadEarlierTask(settings, read(now, path), { ...context, dir: now.dir });
 }

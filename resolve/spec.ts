@@ -88,7 +88,7 @@ export function setupSpec(grid: Grid, options: SetupOptions, notice: Notice): Se
     topology: topologySpec(grid, options),
     models: modelSpecs(grid, options, notice),
     limits: { steps, tokens, cost },
-    sandbox: sandboxOf(options),
+    sandbox: options.sandbox,
     asked: SetupOptions.parse(options),
   };
 }
@@ -100,7 +100,7 @@ export function executionSpec({ protocol }: Grid, options: ExecutionOptions): Ex
 }
 
 export function sandboxOf({ sandbox }: { sandbox?: string }): string | undefined {
-  return sandbox ?? (process.env.SWE_SHELL_SANDBOX === "0" ? "none" : undefined);
+  return sandbox;
 }
 
 /** The dataset with all of its settings. The task checks them when it is opened. */

@@ -1,12 +1,14 @@
-import { existsSync } from "node:fs";
-import { resolve } from "node:path";
+import { existsSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { InputError } from "../core/errors.js";
 import { Grade } from "../core/rollout.js";
 import { lastReply, type Task, type TaskContext } from "../core/task.js";
 import { suggest } from "../core/text.js";
 import { validate } from "../core/validate.js";
+import { concealUnlessNamed } from "../system/concealed.js";
 import { readYaml } from "../system/input.js";
+import { sourcesOf } from "../system/sources.js";
 import { tasks } from "../tasks/registry.js";
 import { REPO_TASK } from "../tasks/repo/task-file.js";
 import { loadDefinition } from "./choice.js";
@@ -18,7 +20,16 @@ export async function openTask(
   context: Omit<TaskContext, "dir">,
 ): Promise<Task> {
   const { given, base = given, settings, dir } = dataset;
+  const path = resolve(dir, base);
   const defined = await loadDefinition(dataset);
+  if (statSync(path, { throwIfNoEntry: false })?.isFile()) {
+    // A module may read its rows from any file that it names.
+    const named = defined ? Object.keys(sourcesOf(dirname(path), [path])) : [];
+    concealUnlessNamed(
+      path,
+      named.map((file) => resolve(dirname(path), file)),
+    );
+  }
   if (defined) {
     const [setting] = Object.keys(settings);
     if (setting) throw new InputError(`${given} is defined in code, and has no setting "${setting}". Leave it out.`);
@@ -26,7 +37,6 @@ export async function openTask(
   }
   const builtIn = Object.hasOwn(tasks, base) ? tasks[base] : undefined;
   if (builtIn) return (await builtIn.load())(settings, { ...context, dir });
-  const path = resolve(dir, base);
   if (!existsSync(path)) {
     const known = [...Object.keys(tasks), ...Object.keys(grid.datasets)];
     throw new InputError(`There is no dataset or task file "${base}". ${suggest(base, known)}`);

@@ -5,9 +5,12 @@ import { messageOf } from "../core/errors.js";
 import type { Mount } from "../core/workspace.js";
 import { assetPath } from "../system/assets.js";
 import { cachePath } from "../system/cache.js";
+import { concealed } from "../system/concealed.js";
 import { outputOf, which } from "../system/process.js";
 import { copyTree, makeScratch, removeScratch } from "../system/scratch.js";
 import { CLEAN_ENV, type Sandbox } from "./sandbox.js";
+
+export { conceal } from "../system/concealed.js";
 
 /** As process 1, the supervisor cannot be ended by a signal from inside, such as an agent's careless `kill`. */
 const ISOLATION = "--unshare-all --as-pid-1 --die-with-parent --new-session --cap-drop ALL --hostname sandbox".split(
@@ -48,20 +51,9 @@ function hostSystem(): string[] {
   return [...system, ...etc, ...covers()];
 }
 
-const concealed = new Set<string>();
-
-/** Keeps a file or folder that holds answers out of every later sandbox, even if it lies under /usr. */
-export function conceal(path: string): void {
-  concealed.add(path);
-}
-
-export function concealedIn(path: string): string[] {
-  return [...concealed].filter((one) => existsSync(one) && `${realpathSync(one)}/`.startsWith(`${path}/`));
-}
-
 /** A container often has the project under /usr/src, and a global install puts swe-mini's answers under /usr/lib. */
 function covers(): string[] {
-  return [homedir(), process.cwd(), assetPath(""), cachePath(), ...concealed]
+  return [homedir(), process.cwd(), assetPath(""), cachePath(), ...concealed().answers]
     .filter((path) => existsSync(path))
     .map((path) => realpathSync(path))
     .filter((path) => /^\/usr\/(?!(local|s?bin|lib|share)$)/.test(path))
@@ -113,7 +105,7 @@ export async function findBubblewrap(complain?: (why: string) => void): Promise<
   const temporary = (path: string): string[] => [...(sizes ? ["--size", TEMPORARY_BYTES] : []), "--tmpfs", path];
   const basics = ["--proc", "/proc", "--dev", "/dev", ...temporary("/tmp")];
 
-  const sandbox = (system: () => string[]): Sandbox => ({
+  const sandbox = (system: () => string[], ...inMemory: string[]): Sandbox => ({
     name: "bwrap",
     async launch(spec) {
       let copies: string | undefined;
@@ -130,11 +122,13 @@ export async function findBubblewrap(complain?: (why: string) => void): Promise<
         file: bwrap,
         args: [...ISOLATION, ...system(), ...network(spec.network), ...mounts, "--chdir", spec.cwd, "/bin/bash"],
         env: { ...CLEAN_ENV, ...spec.env },
+        // Changes to an overlay are held in the file system of the root.
+        watched: { inMemory: ["/", "/dev", "/tmp", ...inMemory], onDisk: copies },
         cleanUp: async () => (copies ? removeScratch(copies) : undefined),
       };
     },
   });
   const over = (rootfs: string): Sandbox =>
     sandbox(() => [...AS_ROOT, "--overlay-src", rootfs, "--tmp-overlay", "/", ...basics]);
-  return { ...sandbox(() => [...basics, ...temporary("/root"), ...hostSystem()]), ...(overlays && { over }) };
+  return { ...sandbox(() => [...basics, ...temporary("/root"), ...hostSystem()], "/root"), ...(overlays && { over }) };
 }

@@ -1,8 +1,16 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { copyTree, makeScratch, removeScratch } from "../system/scratch.js";
 import { pathMap } from "./path-map.js";
 import { CLEAN_ENV, type Sandbox } from "./sandbox.js";
+
+/** An empty file or folder only holds the place of a mount. */
+function linkIfEmpty(source: string, place: string): void {
+  const stats = statSync(place, { throwIfNoEntry: false });
+  if (!stats || (stats.isDirectory() ? readdirSync(place).length : stats.size)) return;
+  rmSync(place, { recursive: true });
+  symlinkSync(source, place);
+}
 
 /** Runs on the host, with a clean environment and a home of its own. It protects nothing else. */
 export const noSandbox: Sandbox = {
@@ -16,6 +24,7 @@ export const noSandbox: Sandbox = {
       const outer = spec.mounts.find((other) => target.startsWith(`${other.target}/`));
       if (outer?.mode === "scratch" && mode === "scratch")
         await copyTree(source, join(moved[outer.target] ?? "", target.slice(outer.target.length), ".."));
+      else if (outer?.mode === "scratch") linkIfEmpty(source, moved[outer.target] + target.slice(outer.target.length));
       // Any other mount inside another only guards a part of it, which cannot be done here.
       if (outer) continue;
       moved[target] = mode === "scratch" ? join(scratch, `mount${index}`) : source;

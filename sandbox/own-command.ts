@@ -6,9 +6,9 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { InputError } from "../core/errors.js";
 import { hash } from "../core/hash.js";
 import type { Mount } from "../core/workspace.js";
+import { concealedIn, hasPrivateName } from "../system/concealed.js";
 import { outputOf, which } from "../system/process.js";
 import { makeScratch, removeScratch } from "../system/scratch.js";
-import { concealedIn } from "./bubblewrap.js";
 import {
   distinctMounts,
   isWithin,
@@ -90,7 +90,7 @@ export async function mountCommand(spec: OwnCommandSpec): Promise<OwnCommand> {
 }
 
 function isSource(path: string): boolean {
-  return !/^(\.git|\.env(\..*)?|__pycache__)$/.test(basename(path));
+  return basename(path) !== "__pycache__" && !hasPrivateName(path);
 }
 
 function hashOfFolder(folder: string): string {

@@ -1,7 +1,9 @@
 import { dirname } from "node:path";
+import { z } from "zod";
 import { InputError } from "../core/errors.js";
 import { unique } from "../core/lists.js";
 import type { Mount } from "../core/workspace.js";
+import { assetPath } from "../system/assets.js";
 import { outputOf } from "../system/process.js";
 import { SYSTEM_PATH } from "./sandbox.js";
 
@@ -17,7 +19,10 @@ export interface Python {
 
 const DESCRIBE = `import os, sys
 folders = [path for path in sys.path if path.endswith("-packages") and os.path.isdir(path)]
-print(sys.executable, sys.version.split()[0], ":".join(folders), sys.prefix, sys.base_prefix, sep="\\n")`;
+# A virtual environment may reach its interpreter by a link, as uv's do.
+home = os.path.dirname(getattr(sys, "_home", None) or sys.base_prefix + "/bin")
+home = home if os.path.realpath(home) == os.path.realpath(sys.base_prefix) else sys.base_prefix
+print(sys.executable, sys.version.split()[0], ":".join(folders), sys.prefix, sys.base_prefix, home, sep="\\n")`;
 
 /** Asks an interpreter where it lives, which sees through shims and virtual environments. */
 export async function findPython(interpreter = "python3"): Promise<Python> {
@@ -34,4 +39,18 @@ export async function findPython(interpreter = "python3"): Promise<Python> {
       .map((prefix) => ({ source: prefix, target: prefix, mode: "read" })),
     env: { PATH: `${dirname(executable)}:${SYSTEM_PATH}` },
   };
+}
+
+const ImportPaths = z.object({
+  /** Folders of source code: those of `PYTHONPATH`, and packages that are installed in place. */
+  inPlace: z.array(z.string()),
+  /** What `pip install --user` has filled. */
+  userPackages: z.array(z.string()),
+  variables: z.record(z.string(), z.string()),
+});
+
+/** Where else an interpreter that starts in `cwd` imports from. */
+export async function importPaths(interpreter: string, cwd: string): Promise<z.infer<typeof ImportPaths>> {
+  const printed = await outputOf([interpreter, assetPath("sandbox/import_paths.py")], { cwd });
+  return ImportPaths.parse(JSON.parse(printed.trim().split("\n").at(-1) ?? ""));
 }

@@ -1,4 +1,8 @@
-import type { Mount } from "../core/workspace.js";
+import type { Mount, Resource } from "../core/workspace.js";
+import type { Watched } from "./watch.js";
+
+/** Totals for one sandbox: bytes, or a count. They are the same on every machine, since they can change a score. */
+export type Caps = Record<Resource, number>;
 
 export interface ShellSpec {
   /** The working directory, inside the sandbox. */
@@ -8,6 +12,7 @@ export interface ShellSpec {
   env?: Record<string, string>;
   /** The cap on each process's data. The default is 8 GiB; 0 lifts it. */
   memoryBytes?: number;
+  caps?: Partial<Caps>;
   /** Shares the host's network. The default is none. */
   network?: boolean;
   /** Where copies of scratch mounts go. The default is the temporary folder. */
@@ -22,6 +27,8 @@ export interface Launch {
   env: NodeJS.ProcessEnv;
   /** Mount targets that really lie elsewhere, when the back end cannot mount. */
   moved?: Record<string, string>;
+  /** For a back end that does not hold its totals to their caps itself. */
+  watched?: Omit<Watched, "pid">;
   /** Called once the process has ended. `clean` is false if it failed or had to be killed. */
   cleanUp?(clean: boolean): Promise<void>;
 }
@@ -29,6 +36,13 @@ export interface Launch {
 export interface Sandbox {
   name: string;
   launch(spec: ShellSpec): Promise<Launch>;
+}
+
+export const MEMORY_BYTES = 8 * 2 ** 30;
+
+export function capsOf({ memoryBytes = MEMORY_BYTES, caps }: ShellSpec): Caps {
+  const memory = memoryBytes ? Math.max(memoryBytes, MEMORY_BYTES) : Number.POSITIVE_INFINITY;
+  return { memory, processes: 2048, files: 8 * 2 ** 30, ...caps };
 }
 
 export const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";

@@ -6,6 +6,9 @@ ulimit -c 0
 ulimit -n 2048 2>/dev/null
 ulimit -f 2097152 2>/dev/null
 [ "$MEMORY_KB" = 0 ] || ulimit -d "$MEMORY_KB" 2>/dev/null
+[ "$THREADS" = 0 ] || ulimit -u "$THREADS" 2>/dev/null
+# If the machine runs out of memory, the kernel takes a rollout first.
+{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null
 DIR=$(mktemp -d) || exit 1
 cd "$START" || exit 1
 exec 8>&2 2>/dev/null
@@ -24,12 +27,20 @@ pg_kill() {
   done
 }
 
+# Only as process 1 does this mean the sandbox's processes, and no others.
+pg_kill_all() { [ $$ != 1 ] || kill -KILL -1; }
+
 # $1: the command. $2: how many bytes of input follow on standard input.
 pg_exec() {
   [ -d "$DIR" ] || mkdir -p "$DIR"
-  if [ "$2" = 0 ]; then : >"$DIR/in"; else head -c "$2" >"$DIR/in"; fi
+  [ "$2" = 0 ] || head -c "$2" >"$DIR/in"
   (
-    (eval "$1") <"$DIR/in" 2>"$DIR/err" 7>&- 8>&-
+    if [ "$2" = 0 ]; then
+      (eval "$1") </dev/null 2>"$DIR/err" 7>&- 8>&-
+    else
+      # A pipe can be read only once, so what a scorer starts cannot find the answers in its input.
+      { rm -f "$DIR/in" && exec cat; } <"$DIR/in" | (eval "$1") 2>"$DIR/err" 7>&- 8>&-
+    fi
     pg_mark $?
     if [ -s "$DIR/err" ]; then tail -c 16384 "$DIR/err"; fi
     pg_mark 0

@@ -23,6 +23,7 @@ export interface ProgramOptions {
 }
 
 export interface Program {
+  pid?: number;
   stdin: Writable;
   stdout: Readable;
   stderr: Readable;
@@ -58,7 +59,7 @@ export function startProgram(command: readonly string[], { cwd, env, grace = 0 }
     });
     if (!child.pid) void child.then(reject);
   });
-  return { stdin: child.stdin, stdout: child.stdout, stderr: child.stderr, exited, kill };
+  return { pid: child.pid, stdin: child.stdin, stdout: child.stdout, stderr: child.stderr, exited, kill };
 }
 
 /** Follows a stream, and gives its last characters whenever asked. */

@@ -6,6 +6,9 @@ import { makeScratch, removeScratch } from "./scratch.js";
 
 /** A commit's tree in a folder of its own. */
 export interface Snapshot {
+  /** Its root, and that of the working tree. */
+  tree: string;
+  today: string;
   /** Where a path of the working tree lies in the snapshot. One outside the repository stays as it is. */
   pathOf(path: string): string;
   /** Whether a path lies in today's working tree, behind any links. */
@@ -40,6 +43,8 @@ export async function takeSnapshot(ref: string): Promise<Snapshot> {
   const inside = (path: string): string =>
     relative(root, join(realOf(dirname(resolve(path))), basename(resolve(path))));
   return {
+    tree,
+    today: root,
     pathOf: (path) => (inside(path).startsWith("..") ? resolve(path) : join(tree, inside(path))),
     isToday: (path) => !relative(root, realOf(path)).startsWith(".."),
     async borrow(path, withNeighbours) {

@@ -42,7 +42,11 @@ export function runCodingAgent(
     const ending = await withFiles(workspace, placement, () =>
       supervise({ ...terms, relay, socket, passes: model.api }, ({ token }, stop) => {
         const { args, ...rest } = configure(preset, { origin, token, model, root });
-        return inside.run({ ...rest, stdin, command: [...installation.command, ...args, ...program.args] }, stop);
+        return inside.run(
+          workspace.shell,
+          { ...rest, stdin, command: [...installation.command, ...args, ...program.args] },
+          stop,
+        );
       }),
     );
     // What it prints is meant for a terminal.

@@ -6,6 +6,8 @@ import { parse as parseToml, stringify as stringifyToml } from "smol-toml";
 import { InputError, messageOf } from "../../core/errors.js";
 import { isRecord } from "../../core/json.js";
 import { unique } from "../../core/lists.js";
+import { holdsKey } from "../../system/concealed.js";
+import { isSecret } from "../../system/secrets.js";
 
 const FILES =
   /^(\.claude\/settings(\.local)?\.json|\.mcp\.json|(\.opencode\/)?opencode\.jsonc?|\.codex\/(config\.toml|hooks\.json)|\.pi\/(settings|mcp)\.json)$/;
@@ -17,7 +19,6 @@ const REPLACED =
 const FETCHED = /^(enabledPlugins|extraKnownMarketplaces|plugins?|packages|web_search)$/;
 const FETCHERS = /^(npx|pnpx|bunx|uvx|pipx|docker|podman)$/;
 const ROUTING = /^(ANTHROPIC|OPENAI|AWS|CLAUDE_CODE_USE|OTEL)_|_PROXY$/i;
-const SECRET = /key|token$|secret|passw|credential|auth|dsn|:\/\/[^/\s]*:[^/\s]*@/i;
 
 export function isSettingsFile(path: string): boolean {
   return FILES.test(path);
@@ -49,7 +50,7 @@ export function sandboxSettings(
   const policy = settings.shell_environment_policy;
   for (const variables of [settings.env, isRecord(policy) && policy.set].filter(isRecord)) {
     for (const [name, value] of Object.entries(variables))
-      if (ROUTING.test(name) || isSecret(name, value))
+      if (ROUTING.test(name) || isKey(name, value))
         drop(variables, name, `the variable ${name}, which may hold a key or name a server`);
   }
   // Nobody is there to be asked, and the sandbox is the guard.
@@ -77,15 +78,13 @@ function whyNot({ url, command, args, env, environment }: Record<string, unknown
   if (url || FETCHERS.test(basename(words[0] ?? ""))) return "needs a network";
   const variables = [env, environment].filter(isRecord).flatMap(Object.entries);
   const hasKey =
-    variables.some(([name, value]) => isSecret(name, value)) ||
-    words.some((word) => /^--?[\w-]+|:\/\//.test(word) && isSecret(word, ""));
+    variables.some(([name, value]) => isKey(name, value)) ||
+    words.some((word) => isKey(/^--?[\w-]+/.exec(word)?.[0] ?? "", word));
   return hasKey ? "needs a key" : undefined;
 }
 
-function isSecret(name: string, value: unknown): boolean {
-  return (
-    SECRET.test(name.replace(/=.*/, "")) || /:\/\/[^/\s]*:[^/\s]*@|^(sk-|gh[pousr]_|xox[a-z]-|AKIA)/.test(String(value))
-  );
+function isKey(name: string, value: unknown): boolean {
+  return isSecret(name, value) || holdsKey(String(value));
 }
 
 function parsed(path: string, text: string): Record<string, unknown> {

@@ -1,6 +1,9 @@
+// A copy of a workspace for an agent that runs elsewhere. Afterwards its files are copied back, and `.git` stays as it was.
+
 import { mkdirSync } from "node:fs";
+import { quote } from "shlex";
 import { Outage } from "../../core/errors.js";
-import type { CommandResult, Workspace } from "../../core/workspace.js";
+import type { CommandResult, Shell, Workspace } from "../../core/workspace.js";
 import { cachePath } from "../../system/cache.js";
 import { withLock } from "../../system/lock.js";
 import { runProgram } from "../../system/process.js";
@@ -8,31 +11,34 @@ import { removeScratch } from "../../system/scratch.js";
 
 const LIMITS = { maxBytes: 2 ** 30, timeoutMs: 600_000 };
 
-/**
- * Runs `work` on a copy of a workspace in a folder of this machine, then copies the files back. `.git` stays as it was.
- * The folder follows from `name`, since a resumed rollout gets its earlier replies only if it asks the same.
- */
-export function withFolder<T>({ shell }: Workspace, name: string, work: (path: string) => Promise<T>): Promise<T> {
+/** In a folder of this machine. It follows from `name`, since a resumed rollout gets its earlier replies only if it asks the same. */
+export function withFolder<T>(workspace: Workspace, name: string, work: (path: string) => Promise<T>): Promise<T> {
   const path = cachePath("workspaces", name);
+  const exec: Shell["exec"] = (command, options) => runProgram(["sh", "-c", command], options);
   return withLock(path, async () => {
     await removeScratch(path);
     mkdirSync(path, { recursive: true });
-    try {
-      const { stdout: archive } = succeeded(await shell.exec("tar -cf - .", LIMITS));
-      succeeded(await runProgram(["tar", "-xf", "-", "--no-same-owner", "-C", path], { stdin: archive }));
-
-      const result = await work(path);
-      const { stdout: stdin } = succeeded(await runProgram(["tar", "-cf", "-", "--exclude=./.git", "-C", path, "."]));
-      // Installed packages may be mounted there, and a mount cannot be removed.
-      const clear =
-        "find . -mindepth 1 \\( -path ./.git -o -name node_modules \\) -prune -o ! -type d -exec rm -f {} +";
-      const replace = `${clear} && tar -xmf - --no-same-owner --exclude=node_modules`;
-      succeeded(await shell.exec(replace, { ...LIMITS, stdin }));
-      return result;
-    } finally {
-      await removeScratch(path);
-    }
+    return withCopy(workspace, { exec }, path, work).finally(() => removeScratch(path));
   });
+}
+
+/** In an empty folder that `other` reaches at `path`. */
+export async function withCopy<T>(
+  { shell }: Workspace,
+  other: Pick<Shell, "exec">,
+  path: string,
+  work: (path: string) => Promise<T>,
+): Promise<T> {
+  const { stdout: archive } = succeeded(await shell.exec("tar -cf - .", LIMITS));
+  succeeded(await other.exec(`tar -xf - --no-same-owner -C ${quote(path)}`, { ...LIMITS, stdin: archive }));
+
+  const result = await work(path);
+  const { stdout: stdin } = succeeded(await other.exec(`tar -cf - --exclude=./.git -C ${quote(path)} .`, LIMITS));
+  // Installed packages may be mounted there, and a mount cannot be removed.
+  const clear = "find . -mindepth 1 \\( -path ./.git -o -name node_modules \\) -prune -o ! -type d -exec rm -f {} +";
+  const replace = `${clear} && tar -xmf - --no-same-owner --exclude=node_modules`;
+  succeeded(await shell.exec(replace, { ...LIMITS, stdin }));
+  return result;
 }
 
 function succeeded(result: CommandResult): CommandResult {

@@ -7,10 +7,13 @@ import { unique } from "../../core/lists.js";
 import { hasCheckout, type Task, type TaskContext } from "../../core/task.js";
 import type { Topology } from "../../core/topology.js";
 import { chooseSandbox } from "../../sandbox/choose.js";
+import { noSandbox } from "../../sandbox/none.js";
 import { mountCommand } from "../../sandbox/own-command.js";
+import { mountProject } from "../../sandbox/project.js";
 import { readText } from "../../system/input.js";
+import { guardSecrets } from "../../system/secrets.js";
 import { describeFile, fileComponents } from "./files.js";
-import { runInside, runOnHost } from "./run.js";
+import { passedTo, runApart, runInside, runOnHost } from "./run.js";
 import type { ExternalSettings } from "./settings.js";
 import { AgentSources } from "./sources.js";
 
@@ -23,7 +26,8 @@ export async function externalAgent(
   task: Task,
   { dir, ...context }: TaskContext,
 ): Promise<Topology> {
-  const { command, include, workspace, timeout_seconds } = settings;
+  const { command, include, workspace, trusted, timeout_seconds } = settings;
+  guardSecrets(passedTo(settings));
   const [texts, files]: [Record<string, string>, Record<string, string>] = [{}, { ...settings.files }];
   for (const [component, file] of Object.entries(settings.components)) {
     const path = pathOf(component);
@@ -33,7 +37,7 @@ export async function externalAgent(
   const paths = Object.keys(files);
   if (paths.length && workspace !== "inside" && !hasCheckout(task))
     throw new InputError(`${name} has files, and ${task.name} has no workspace to put them in. Set workspace: inside.`);
-  const agent = { settings, dir, paths, isSnapshot: context.isSnapshot };
+  const agent = { settings, dir, paths, isSnapshot: Boolean(context.snapshot) };
   const origins = {
     ...settings.components,
     ...Object.fromEntries(paths.map((path) => [`file/${path}`, files[path] ?? path])),
@@ -43,6 +47,7 @@ export async function externalAgent(
     identity: {
       command: command.map((word) => (isAbsolute(word) ? basename(word) : word)),
       workspace,
+      trusted,
       timeout_seconds,
     },
     origins: Object.fromEntries(Object.entries(origins).map(([component, file]) => [component, resolve(dir, file)])),
@@ -51,12 +56,22 @@ export async function externalAgent(
   };
   if (workspace !== "inside") {
     const sources = new AgentSources(name, settings, dir);
-    return {
+    const named = Object.keys(sources.hashes);
+    const known = {
       ...topology,
       identity: { ...topology.identity, files: sources.hashes },
-      sources: Object.keys(sources.hashes).map((path) => resolve(dir, path)),
-      run: (stage) => runOnHost(stage, agent).finally(() => sources.requireUnchanged()),
+      sources: named.map((path) => resolve(dir, path)),
     };
+    const sandbox = trusted ? noSandbox : await chooseSandbox(context);
+    if (sandbox === noSandbox)
+      return { ...known, run: (stage) => runOnHost(stage, agent).finally(() => sources.requireUnchanged()) };
+    const project = await mountProject({
+      ...{ command, dir, named, source: name, snapshot: context.snapshot },
+      isIgnored: sources.isIgnored,
+    });
+    if (project.withheld.some((path) => basename(path) === ".env"))
+      context.notice(`${name} runs in the sandbox, without .env. Name the settings that it needs under pass_env.`);
+    return { ...known, run: (stage) => runApart(stage, agent, project, sandbox), close: project.close };
   }
 
   await chooseSandbox(context);

@@ -1,4 +1,4 @@
-// An agent's program in the task's own sandbox. It has no network, and reaches its gateway through a socket.
+// An agent's program in a sandbox. It has no network, and reaches its gateway through a socket.
 
 import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
@@ -8,7 +8,7 @@ import { Outage } from "../../core/errors.js";
 import { parseOrNothing } from "../../core/json.js";
 import type { Episode, TaskContext } from "../../core/task.js";
 import type { Stage } from "../../core/topology.js";
-import type { Mount, Workspace } from "../../core/workspace.js";
+import type { Mount, Shell, Workspace } from "../../core/workspace.js";
 import { chooseSandbox } from "../../sandbox/choose.js";
 import { distinctMounts, mountNode } from "../../sandbox/installed.js";
 import { startShell } from "../../sandbox/shell.js";
@@ -26,53 +26,57 @@ const LIMITS = { timeoutMs: 2 ** 31 - 1, maxBytes: 2 ** 24 };
 
 export type SandboxChoice = Pick<TaskContext, "sandbox" | "untrusted">;
 
-export interface Inside {
-  episode: Episode;
-  /** The task's own, or an empty one. */
-  workspace: Workspace;
+export interface Launcher {
+  /** What a sandbox needs in order to start a program that reaches the gateway. */
+  mounts: Mount[];
+  /** An empty folder of this machine. */
+  empty: string;
   /** Where the gateway must listen, and what stands for its address in a launch. */
   socket: string;
   origin: string;
-  run(launch: Omit<Launching, "socket" | "origin">, stop: AbortSignal): Promise<Ended>;
+  run(shell: Shell, launch: Omit<Launching, "socket" | "origin">, stop: AbortSignal): Promise<Ended>;
 }
 
-/** Opens the row with a program's `mounts` in its sandbox. */
-export async function withInside<T>(
-  stage: Stage,
-  { mounts: own, ...choice }: SandboxChoice & { mounts: Mount[] },
-  work: (inside: Inside) => Promise<T>,
-): Promise<T> {
+export interface Inside extends Launcher {
+  episode: Episode;
+  /** The task's own, or an empty one. */
+  workspace: Workspace;
+}
+
+export async function withLauncher<T>(work: (launcher: Launcher) => Promise<T>): Promise<T> {
   // A socket's path has room for about a hundred bytes, which a user's TMPDIR may use up.
   const scratch = makeScratch("/tmp");
   const [sockets, empty] = [join(scratch, "gateway"), join(scratch, "empty")];
   for (const folder of [sockets, empty]) mkdirSync(folder, { mode: 0o755 });
-  const mounts = distinctMounts([
+  const mounts: Mount[] = [
     ...mountNode().mounts,
     { source: assetPath("dist/launcher.cjs"), target: LAUNCHER, mode: "read" },
     { source: sockets, target: GATEWAY, mode: "read" },
-    ...own,
-  ]);
-  let started: Workspace | undefined;
-  try {
-    const episode = await stage.open({ relayed: true, mounts });
-    if (!episode.workspace) {
-      const all: Mount[] = [...mounts, { source: empty, target: EMPTY_WORKSPACE, mode: "scratch" }];
-      const shell = await startShell(await chooseSandbox(choice), { cwd: EMPTY_WORKSPACE, mounts: all });
-      started = { root: EMPTY_WORKSPACE, shell };
-    }
-    const workspace = episode.workspace ?? (started as Workspace);
-    const origin = `http://${randomUUID()}`;
-    const run: Inside["run"] = (launch, stop) => runIn(workspace, { ...launch, origin }, stop);
-    return await work({ episode, workspace, socket: join(sockets, "s"), origin, run });
-  } finally {
-    await started?.shell.close();
-    await removeScratch(scratch);
-  }
+  ];
+  const origin = `http://${randomUUID()}`;
+  const run: Launcher["run"] = (shell, launch, stop) => runIn(shell, { ...launch, origin }, stop);
+  return work({ mounts, empty, socket: join(sockets, "s"), origin, run }).finally(() => removeScratch(scratch));
 }
 
-async function runIn({ shell }: Workspace, launch: Omit<Launching, "socket">, signal: AbortSignal): Promise<Ended> {
+/** Opens the row with a program's `mounts` in its sandbox. */
+export function withInside<T>(
+  stage: Stage,
+  { mounts: own, ...choice }: SandboxChoice & { mounts: Mount[] },
+  work: (inside: Inside) => Promise<T>,
+): Promise<T> {
+  return withLauncher(async (launcher) => {
+    const mounts = distinctMounts([...launcher.mounts, ...own]);
+    const episode = await stage.open({ relayed: true, mounts });
+    if (episode.workspace) return work({ ...launcher, episode, workspace: episode.workspace });
+    const all: Mount[] = [...mounts, { source: launcher.empty, target: EMPTY_WORKSPACE, mode: "scratch" }];
+    const shell = await startShell(await chooseSandbox(choice), { cwd: EMPTY_WORKSPACE, mounts: all });
+    return work({ ...launcher, episode, workspace: { root: EMPTY_WORKSPACE, shell } }).finally(shell.close);
+  });
+}
+
+async function runIn(shell: Shell, launch: Omit<Launching, "socket">, signal: AbortSignal): Promise<Ended> {
   const given = { ...launch, socket: shell.path(`${GATEWAY}/s`), command: launch.command.map(shell.path) };
-  const { stdout, stderr, stopped } = await shell.exec(
+  const { stdout, stderr, stopped, exceeded } = await shell.exec(
     `PATH=$PATH:${HELPERS} ${commandLine([...mountNode().command, LAUNCHER].map(shell.path))}`,
     {
       ...LIMITS,
@@ -80,6 +84,7 @@ async function runIn({ shell }: Workspace, launch: Omit<Launching, "socket">, si
       signal,
     },
   );
+  if (exceeded) return { stdout: "", stderr: "", exitCode: null, exceeded };
   if (stopped) return { stdout: "", stderr: "", exitCode: null };
   const ended = Ended.safeParse(parseOrNothing(stdout.toString())).data;
   if (ended) return ended;

@@ -9,8 +9,13 @@ const INHERITED =
   /^(PATH|HOME|USER|LANG|LC_\w+|TMPDIR|VIRTUAL_ENV|CONDA_PREFIX|PYENV_\w+|PYTHON\w+|NODE_PATH|LD_LIBRARY_PATH)$/;
 const KEPT_CHARACTERS = 2 ** 20;
 
-/** `exitCode` is null when it was stopped. */
-export const Ended = z.object({ stdout: z.string(), stderr: z.string(), exitCode: z.int().nullable() });
+/** `exitCode` is null when it was stopped. `exceeded` names the sandbox's limit that stopped it. */
+export const Ended = z.object({
+  stdout: z.string(),
+  stderr: z.string(),
+  exitCode: z.int().nullable(),
+  exceeded: z.string().optional(),
+});
 export type Ended = z.infer<typeof Ended>;
 
 /** Runs the user's program to its end, or until `stop` aborts. Nothing that it started outlives it. */

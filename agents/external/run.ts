@@ -6,16 +6,22 @@ import type { Entry } from "../../core/rollout.js";
 import type { Episode } from "../../core/task.js";
 import { functionSchema, reword } from "../../core/tool.js";
 import type { Stage, TeamResult } from "../../core/topology.js";
-import type { Mounted } from "../../sandbox/installed.js";
+import type { Mount } from "../../core/workspace.js";
+import { distinctMounts, type Mounted } from "../../sandbox/installed.js";
+import type { MountedProject } from "../../sandbox/project.js";
+import type { Sandbox } from "../../sandbox/sandbox.js";
+import { startShell } from "../../sandbox/shell.js";
 import { skillsOpened } from "./files.js";
-import { withFolder } from "./folder.js";
+import { withCopy, withFolder } from "./folder.js";
 import type { Gateway } from "./gateway.js";
-import { type SandboxChoice, withInside } from "./inside.js";
+import { type SandboxChoice, withInside, withLauncher } from "./inside.js";
 import { placedTexts, withFiles } from "./placing.js";
 import { runAgent } from "./program.js";
 import { Relay } from "./relay.js";
 import type { ExternalSettings } from "./settings.js";
 import { type Ending, supervise } from "./supervise.js";
+
+const TRUST = "If it needs that, and runs no command that a model wrote, set trusted: true in its settings.";
 
 export interface OwnAgent {
   settings: ExternalSettings;
@@ -53,6 +59,45 @@ export async function runOnHost(stage: Stage, { settings, dir, paths, isSnapshot
   return resultOf(stage, episode, ending, transcript);
 }
 
+/** In a sandbox of its own, which holds its project. */
+export function runApart(
+  stage: Stage,
+  { settings, paths }: OwnAgent,
+  { command, shell: spec, lacked }: MountedProject,
+  sandbox: Sandbox,
+): Promise<TeamResult> {
+  return withLauncher(async ({ mounts, empty, socket, origin, run }) => {
+    const episode = await stage.open({ relayed: true });
+    const { workspace, tools } = episode;
+    const copy: Mount[] =
+      workspace && settings.workspace === "folder" ? [{ source: empty, target: workspace.root, mode: "scratch" }] : [];
+    const shell = await startShell(sandbox, { ...spec, mounts: distinctMounts([...spec.mounts, ...mounts, ...copy]) });
+    const relay = new Relay(stage);
+    const excuse = (complaint: string): string | undefined => {
+      const lack = lacked(complaint) ?? (!relay.transcript.length && "your other files, your variables or a network");
+      return lack ? `It runs in the sandbox, without ${lack}. ${TRUST}` : undefined;
+    };
+    const runAt = (path: string | null): Promise<Ending> =>
+      supervise({ ...termsOf(settings), relay, tools, workspace, socket, excuse }, ({ token }, stop) => {
+        const { env, stdin } = briefing(stage, episode, settings, { origin, token, workspace: path });
+        return run(shell, { command, stdin, home: {}, env: { ...passedTo(settings), ...env } }, stop);
+      });
+    const ending = await (workspace
+      ? withFiles(workspace, { paths, files: placedTexts(stage.candidate.components) }, () =>
+          copy.length ? withCopy(workspace, shell, workspace.root, runAt) : runAt(workspace.root),
+        )
+      : runAt(null)
+    ).finally(shell.close);
+    return resultOf(stage, episode, ending, relay.transcript);
+  });
+}
+
+export function passedTo({ pass_env }: ExternalSettings): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(process.env).flatMap(([name, value = ""]) => (pass_env.includes(name) ? [[name, value]] : [])),
+  );
+}
+
 export function runInside(
   stage: Stage,
   { settings, paths }: OwnAgent,
@@ -63,12 +108,11 @@ export function runInside(
     const path = workspace.shell.path(workspace.root);
     // A checkout's tools would wait for the shell that the agent itself is running in.
     const told = { ...movedTo(episode, path), tools: episode.workspace ? [] : episode.tools };
-    const passed = Object.entries(process.env).filter(([name]) => settings.pass_env.includes(name));
     const terms = { ...termsOf(settings), relay, tools: told.tools, socket, passes: stage.model?.api };
     const ending = await withFiles(workspace, { paths, files: placedTexts(stage.candidate.components) }, () =>
       supervise(terms, ({ token }, stop) => {
         const { env, stdin } = briefing(stage, told, settings, { origin, token, workspace: path });
-        return run({ command, stdin, home: {}, env: { ...Object.fromEntries(passed), ...env } as typeof env }, stop);
+        return run(workspace.shell, { command, stdin, home: {}, env: { ...passedTo(settings), ...env } }, stop);
       }),
     );
     return resultOf(stage, episode, ending, relay.transcript);

@@ -1,7 +1,6 @@
 import { z } from "zod";
+import { isSecret } from "../../system/secrets.js";
 import { Files, WorkspacePath } from "./files.js";
-
-const SECRET = /KEY|TOKEN$|SECRET|PASSWORD|CREDENTIAL/i;
 
 const ComponentName = z
   .string()
@@ -27,7 +26,13 @@ export const ExternalSettings = z
       .enum(["folder", "sandbox", "inside"])
       .default("folder")
       .describe(
-        "folder: a copy of the workspace on this machine. sandbox: commands are sent to the task's sandbox. inside: the program itself runs there",
+        "folder: the program gets a copy of the workspace. sandbox: commands are sent to the task's sandbox. inside: the program itself runs there",
+      ),
+    trusted: z
+      .boolean()
+      .default(false)
+      .describe(
+        "Runs the program outside the sandbox, with your rights. Only for one that runs no command from a model",
       ),
     include: z
       .array(z.string())
@@ -44,8 +49,14 @@ export const ExternalSettings = z
     path: ["components"],
     message: "list at least one role/<role>, tool/<tool> or file/<path>",
   })
-  .refine(({ workspace, pass_env }) => workspace !== "inside" || !pass_env.some((name) => SECRET.test(name)), {
-    path: ["pass_env"],
-    message: "a key must not reach the sandbox, and is of no use without a network. Leave it out",
+  .refine(({ workspace, trusted }) => workspace !== "inside" || !trusted, {
+    path: ["trusted"],
+    message: "with workspace: inside the program runs in the task's sandbox. Leave one of the two out",
+  })
+  .superRefine(({ workspace, trusted, pass_env }, context) => {
+    const secret = trusted ? undefined : pass_env.find((name) => isSecret(name, process.env[name]));
+    const fix = workspace === "inside" ? "" : ", or set trusted: true if the agent runs no command that a model wrote";
+    const message = `${secret} is a key, which must not reach the sandbox and is of no use without a network. Leave it out${fix}`;
+    if (secret) context.addIssue({ code: "custom", path: ["pass_env"], message });
   });
 export type ExternalSettings = z.infer<typeof ExternalSettings>;

@@ -15,6 +15,8 @@ const MANIFESTS = [
 /** The files of an agent that runs in the user's own folder. Its texts are left out, since they are the candidate. */
 export class AgentSources {
   readonly hashes: Sources;
+  /** Takes a path from the agent's folder. */
+  readonly isIgnored: (path: string) => boolean;
   readonly #times: Map<string, number | undefined>;
   readonly #read: () => Sources;
 
@@ -24,9 +26,10 @@ export class AgentSources {
     private readonly dir: string,
   ) {
     const texts = Object.values({ ...components, ...files }).map((file) => relative(dir, resolve(dir, file)));
-    const isIgnored = picomatch(ignore, { dot: true });
+    const matches = picomatch(ignore, { dot: true });
+    this.isIgnored = (path) => path !== "" && matches(path);
     const words = [...command, ...include, ...MANIFESTS.filter((file) => existsSync(join(dir, file)))];
-    this.#read = () => sourcesOf(dir, words, (path) => texts.includes(path) || (path !== "" && isIgnored(path)));
+    this.#read = () => sourcesOf(dir, words, (path) => texts.includes(path) || this.isIgnored(path));
     this.hashes = this.#read();
     this.#times = new Map(Object.keys(this.hashes).map((path) => [path, this.#timeOf(path)]));
   }

@@ -17,6 +17,8 @@ export interface Supervision extends Omit<GatewayOptions, "clock"> {
   timeoutSeconds: number;
   /** True for a program that is not the user's own. Its crash says nothing about the texts, so it is no score. */
   isStock?: boolean;
+  /** Says how the sandbox, and not the texts, made the program fail with these words. */
+  excuse?(complaint: string): string | undefined;
 }
 
 export interface Ending {
@@ -26,7 +28,7 @@ export interface Ending {
 }
 
 export async function supervise(
-  { name, timeoutSeconds, isStock, ...options }: Supervision,
+  { name, timeoutSeconds, isStock, excuse, ...options }: Supervision,
   start: (gateway: Gateway, stop: AbortSignal) => Promise<Ended>,
 ): Promise<Ending> {
   const { relay } = options;
@@ -34,10 +36,11 @@ export async function supervise(
   const gateway = await openGateway({ ...options, clock });
   clock.start();
   const stop = AbortSignal.any([gateway.stopped, clock.expired]);
-  const { stdout, stderr, exitCode } = await start(gateway, stop).finally(gateway.close);
+  const { stdout, stderr, exitCode, exceeded } = await start(gateway, stop).finally(gateway.close);
 
   const limit: unknown =
-    gateway.stopped.reason ?? (exitCode === null && clock.expired.aborted ? "time_limit" : undefined);
+    gateway.stopped.reason ??
+    (exitCode === null && clock.expired.aborted ? "time_limit" : exceeded && `${exceeded}_limit`);
   if (limit !== undefined && typeof limit !== "string") throw limit;
   const { raw, finish = "stop" } = relay.last ?? {};
   if (raw && raw.status >= 400) {
@@ -49,6 +52,8 @@ export async function supervise(
   if (exitCode === null) throw new Outage("The agent was killed, and not by promptgrid. Memory may have run out.");
   if (exitCode !== 0) requireRoom(complaint);
   if (exitCode === TEMPORARY_FAILURE) throw new Outage(`The agent reported a passing fault. ${complaint}`);
+  const excused = exitCode !== 0 && excuse?.(complaint);
+  if (excused) throw new InputError(`The agent (${name}) failed:\n${complaint}\n${excused}`);
   if ((exitCode !== 0 || isStock) && !relay.transcript.length) {
     throw new InputError(`The agent (${name}) failed before it reached the model:\n${complaint}`);
   }

@@ -10,7 +10,7 @@ import { validate } from "../../core/validate.js";
 import { cellsOf, type Grid, loadGrid, variantOf } from "../../resolve/grid.js";
 import { modelSpecs, SIM } from "../../resolve/models.js";
 import { SetupOptions } from "../../resolve/options.js";
-import { datasetSpec, sandboxOf } from "../../resolve/spec.js";
+import { datasetSpec } from "../../resolve/spec.js";
 import { openTask } from "../../resolve/task.js";
 import { chooseSandbox } from "../../sandbox/choose.js";
 import { startShell } from "../../sandbox/shell.js";
@@ -55,7 +55,7 @@ export async function doctor({ onCheck, onProgress, ...given }: DoctorOptions = 
   report({ status: "ok", subject: "grid", text: `${grid.path} is valid.` });
   checkModelNames(grid, report);
 
-  const context = { sandbox: sandboxOf(options), untrusted: options.model !== SIM, notice };
+  const context = { sandbox: options.sandbox, untrusted: options.model !== SIM, notice };
   const [opened, exclude] = [[] as Task[], [] as string[]];
   for (const dataset of options.dataset ? [options.dataset] : ownDatasets(grid)) {
     const subject = `data ${dataset}`;
@@ -134,7 +134,7 @@ async function checkSandbox(choice: string | undefined, needed: boolean, report:
     await shell.run("true").finally(() => shell.close());
     if (sandbox.name !== "none")
       return report({ status: "ok", subject: "sandbox", text: `${sandbox.name} runs commands.` });
-    const fix = "Install bubblewrap, and leave out --sandbox none and SWE_SHELL_SANDBOX=0.";
+    const fix = "Install bubblewrap, and leave out --sandbox none.";
     report({ status: "warning", subject: "sandbox", text: "a model's code would run unprotected.", fix });
   });
 }

@@ -4,11 +4,11 @@ import { messageOf } from "../../core/errors.js";
 import { hash } from "../../core/hash.js";
 import type { Mount } from "../../core/workspace.js";
 import { outputOf, which } from "../../system/process.js";
-import type { ShellSpec } from "../sandbox.js";
+import { capsOf, type ShellSpec } from "../sandbox.js";
 import { ARCHITECTURE, cleanVariables, type Image, type ImageRuntime, launcherEnv } from "./runtime.js";
 
 const ISOLATION = [
-  ...["--cap-drop=ALL", "--security-opt=no-new-privileges", "--security-opt=label=disable", "--pids-limit=4096"],
+  ...["--cap-drop=ALL", "--security-opt=no-new-privileges", "--security-opt=label=disable"],
   ...["--user=0:0", "--hostname=sandbox", "--log-driver=none", "--pull=never"],
 ];
 const ANSWER_TIMEOUT_MS = 60_000;
@@ -95,10 +95,12 @@ export async function findEngine(
       async launch(spec) {
         const container = `promptgrid-${randomUUID()}`;
         const network = spec.network ? [] : ["--network=none"];
+        const { memory, processes } = capsOf(spec);
+        const caps = [`--pids-limit=${2 * processes}`, ...(Number.isFinite(memory) ? [`--memory=${memory}`] : [])];
         return {
           file,
           args: [
-            ...["run", "--rm", "--interactive", `--name=${container}`, ...ISOLATION, ...network],
+            ...["run", "--rm", "--interactive", `--name=${container}`, ...ISOLATION, ...caps, ...network],
             ...[...spec.mounts.map(mountFlag), "--entrypoint=/usr/bin/env", handle],
             ...[...cleanVariables(spec), "/bin/bash", "--norc", "-c", entryScript(spec)],
           ],

@@ -125,6 +125,6 @@ export async function openTask(
     }),
     score: async (row, { text }, grading) => metric.score(row, text, grading),
     sameAnswer: key && ((a, b) => key(a) === key(b)),
-    close: offered?.close,
+    close: async () => void (await Promise.all([offered?.close?.(), metric.close?.()])),
   };
 }

@@ -62,10 +62,13 @@ test("both sides of a pair send the same seeds", async () => {
 });
 
 test("it sees no key or gold answer, needs its token, and can stream", async () => {
-  const folder = agentFolder(`
+  const folder = agentFolder(
+    `
     const refused = (await post("/chat/completions", { messages }, "wrong")).status;
     const stream = await (await post("/chat/completions", { messages, stream: true, seed: 1, temperature: 2 })).text();
-    fs.writeFileSync("seen.json", JSON.stringify({ refused, stream, job, env: process.env }));`);
+    fs.writeFileSync("seen.json", JSON.stringify({ refused, stream, job, env: process.env }));`,
+    ", trusted: true",
+  );
   const model = await scriptedModel(() => "streamed");
   expect((await runOne(folder, model.url)).code).toBe(0);
   const seen = readJson(folder, "seen.json");

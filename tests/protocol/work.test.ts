@@ -170,7 +170,7 @@ describe("an agent", () => {
   });
 
   test("whose code changes while it runs gets no score", async () => {
-    const agent = { command: ["sh", "agent.sh", "echo no"], components: { "role/main": "main.txt" } };
+    const agent = { command: ["sh", "agent.sh", "echo no"], trusted: true, components: { "role/main": "main.txt" } };
     const folder = project({ ...files, "agent.yaml": JSON.stringify(agent) });
     expect((await promptgrid(folder, `${RUN} out`)).stderr).toContain("helper.sh changed while agent was running");
     expect(readLines(folder, "out/results.jsonl")).toEqual([]);

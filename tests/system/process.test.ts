@@ -31,7 +31,7 @@ test.each([
   const folder = folderWith({
     "task.yaml": JSON.stringify({ ...TASK, ...more }),
     "rows.csv": "q,a\nx,1",
-    "agent.yaml": JSON.stringify({ command: ["./stuck.sh"], components: { "role/solver": "rows.csv" } }),
+    "agent.yaml": JSON.stringify({ command: ["./stuck.sh"], trusted: true, components: { "role/solver": "rows.csv" } }),
     "stuck.sh": '#!/bin/sh\ntrap "" TERM INT HUP\nsleep 600 &\necho $$ $! >pids.part && mv pids.part pids\nwait',
   });
   chmodSync(join(folder, "stuck.sh"), 0o755);

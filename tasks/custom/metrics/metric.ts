@@ -13,6 +13,7 @@ export interface Metric {
   /** For the user's own scorer, a hash of its sources. */
   code?: string;
   sandboxed?: boolean;
+  close?(): Promise<void>;
   /** Equal for answers that count as one in a vote. */
   key?(answer: string): string;
   /** An answer that scores 1, where that is not the expected text itself. */

@@ -7,13 +7,14 @@ import { hash } from "../../../core/hash.js";
 import type { Grade } from "../../../core/rollout.js";
 import type { TaskContext } from "../../../core/task.js";
 import { clipMiddle, head } from "../../../core/text.js";
+import { concealUnlessNamed } from "../../../system/concealed.js";
 import { unreadable } from "../../../system/input.js";
 import { importOwn } from "../../../system/modules.js";
 import { sourcesOf } from "../../../system/sources.js";
 import type { CustomRow } from "../rows.js";
 import type { CommandSettings } from "../task-file.js";
 import { type Metric, verdict } from "./metric.js";
-import { type Run, runHere, runSandboxed } from "./program.js";
+import { runHere, runSandboxed } from "./program.js";
 
 /** What a user's scorer is given. */
 export interface ScorerInput {
@@ -50,6 +51,10 @@ export async function moduleMetric(name: string, dir: string): Promise<Metric> {
   const path = resolve(dir, name);
   if (!existsSync(path)) throw unreadable(path, { code: "ENOENT" });
   const { exported: scorer, code } = await importOwn(path, path);
+  concealUnlessNamed(
+    path,
+    Object.keys(sourcesOf(dir, [path])).map((file) => resolve(dir, file)),
+  );
   if (typeof scorer !== "function") {
     throw new InputError(
       `${path} must export a function, as in: export default ({ answer, expected }) => answer === expected`,
@@ -77,14 +82,21 @@ export async function commandMetric(
   context: TaskContext,
 ): Promise<Metric> {
   const words = typeof command === "string" ? wordsOf(command) : command;
-  const run: Run = await (sandbox ? runSandboxed : runHere)(words, dir, context);
+  const sources = sourcesOf(dir, words);
+  const named = Object.keys(sources).map((file) => resolve(dir, file));
+  concealUnlessNamed(
+    words.map((word) => resolve(dir, word)).findLast((path) => named.includes(path)),
+    named,
+  );
+  const { run, close } = sandbox ? await runSandboxed(words, named, { ...context, dir }) : runHere(words, dir);
   const name = `The scorer \`${join(words)}\``;
   return {
     answer: "reply",
     sandboxed: sandbox,
+    close,
     code: hash(
       words.slice(1).filter((word) => !isAbsolute(word)),
-      Object.values(sourcesOf(dir, words)),
+      Object.values(sources),
     ),
     async score(row, answer) {
       const { stdout, stderr, exitCode, stopped } = await run(
