@@ -71,7 +71,7 @@ export async function withDatabase<T>(
     await fill("jobs", (job) => [jobRow(job)]);
     if (options.needs("scores")) await fill("scores", scoreRows);
     if (options.needs("candidates")) await fill("candidates", (job) => candidateRows(new JobRecord(job, options)));
-    if (options.needs("rollouts")) await fill("journals", (job) => journalRows(job, options));
+    if (["rollouts", "checks"].some(options.needs)) await fill("journals", (job) => journalRows(job, options));
     await connection.run(await linesView(connection));
     await connection.run(readAsset("analysis/sql/views.sql"));
     return await work({

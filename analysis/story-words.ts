@@ -114,6 +114,7 @@ export function factsOf({
   const outcomes = {
     validation_tie: `${isForCost ? "no cheaper" : "a tie"}, so the baseline stays`,
     validation_regression: `worse${isForCost ? " by more than the margin" : ""}, so the baseline stays`,
+    tests_regression: "it got less of the work itself done, so the baseline stays",
     deployed: `${isForCost ? "cheaper and within the margin" : "higher"}, so it was deployed`,
   };
   const best = progress.at(-1)?.best;

@@ -1,5 +1,6 @@
 import type { AblationFile } from "../core/ablation.js";
 import type { Candidate } from "../core/candidate.js";
+import type { CheckRates } from "../core/checks.js";
 import { type ClassResult, classesOf } from "../core/classes.js";
 import type { Cell, Objective, ResultFile, WeighedEdit } from "../core/job.js";
 import { at, groupBy, unique } from "../core/lists.js";
@@ -67,6 +68,7 @@ export interface Story {
   /** How many of each side's test rollouts opened each skill. */
   skills: { path: string; rollouts: number; baseline: number; deployed: number }[];
   /** For a task with labels, how each class fared on the test rows. */
+  checks: Record<"baseline" | "deployed", CheckRates | undefined>;
   classes: Record<"baseline" | "deployed", ClassResult[]> | null;
   ablation: AblationFile | null;
   notes: string[];
@@ -138,6 +140,7 @@ export function storyOf(record: JobRecord, figures: Figures | null): Story {
     teams: teamsOf(record),
     rows,
     skills: skillsOf(sides),
+    checks: { baseline: record.job.result?.test.baseline_checks, deployed: record.job.result?.test.deployed_checks },
     classes: record.withheld ? null : classesBy(sides),
     ablation: record.read(({ dir }) => readAblation(dir)) ?? null,
     notes: notesOf(record),

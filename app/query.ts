@@ -15,7 +15,7 @@ const Options = z.strictObject({
 });
 export type QueryOptions = z.input<typeof Options> & NoticeHook;
 export type QueryRow = Record<string, unknown>;
-/** Runs SQL over the views `jobs`, `scores`, `candidates` and `rollouts`. */
+/** Runs SQL over the views `jobs`, `scores`, `candidates`, `rollouts` and `checks`. */
 export function query(options: QueryOptions): Promise<QueryRow[]> {
   return withResults(options, async (database, sql) => {
     const { columns, rows } = await database.select(sql);
@@ -43,7 +43,8 @@ export async function withResults<T>(
     return await withDatabase(jobs, { includeConfidential, notice, needs, scratch }, (database) =>
       work(database, sql, scratch).catch((error: unknown) => {
         if (error instanceof PromptgridError || (error instanceof Error && "syscall" in error)) throw error;
-        const hint = 'The views are jobs, scores, candidates and rollouts. "describe jobs" lists the columns of one.';
+        const hint =
+          'The views are jobs, scores, candidates, rollouts and checks. "describe jobs" lists the columns of one.';
         throw new InputError(`${messageOf(error).trimEnd()}\n${hint}`);
       }),
     );

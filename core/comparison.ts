@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Usage } from "./chat.js";
+import { CheckRates } from "./checks.js";
 import { range } from "./lists.js";
 
 /** A's, and those of up to twenty variants. */
@@ -53,6 +54,7 @@ const ComparedSide = z.object({
   candidate: z.string(),
   mean: z.number().nullable(),
   scores: z.array(z.number()),
+  checks: CheckRates.optional(),
   usage: Usage,
 });
 

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Candidate } from "./candidate.js";
 import { Usage } from "./chat.js";
+import { CheckRates } from "./checks.js";
 import { Attempt, Details } from "./rollout.js";
 
 export const Cell = z.object({
@@ -115,7 +116,7 @@ export const OptimizationFile = Optimization.extend({
 export type OptimizationFile = z.infer<typeof OptimizationFile>;
 
 const Selection = z.object({
-  fallback_reason: z.enum(["validation_tie", "validation_regression"]).nullable(),
+  fallback_reason: z.enum(["validation_tie", "validation_regression", "tests_regression"]).nullable(),
   baseline_validation_score: z.number(),
   incumbent_validation_score: z.number(),
   /** Where the objective is cost, the incumbent's over the baseline's. */
@@ -166,6 +167,8 @@ export const ResultFile = z.object({
     /** How many of each side's test rollouts ended in each way. */
     baseline_outcomes: z.record(z.string(), z.int()).optional(),
     deployed_outcomes: z.record(z.string(), z.int()).optional(),
+    baseline_checks: CheckRates.optional(),
+    deployed_checks: CheckRates.optional(),
   }),
   /** The deployed team. */
   team: z.object({ name: z.string(), topology: z.string(), size: z.number(), communication: z.string() }).optional(),

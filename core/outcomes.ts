@@ -6,6 +6,8 @@ import type { Rollout } from "./rollout.js";
 type Ended = Pick<Rollout, "outcome" | "answer">;
 
 const MANY = { share: 0.2, count: 2 };
+/** It was ended because nothing more could change its score. */
+export const DECIDED = "decided";
 const ANSWERS = ["answered", "submitted"];
 
 const ADVICE: [RegExp, string][] = [
@@ -33,7 +35,7 @@ export function countOutcomes(rollouts: readonly Ended[]): Record<string, number
 export function outcomeWarnings(rollouts: readonly Ended[], what: string): string[] {
   const fewest = Math.min(rollouts.length, Math.max(MANY.count, MANY.share * rollouts.length));
   return Object.entries(countOutcomes(rollouts)).flatMap(([end, count]) => {
-    if (ANSWERS.includes(end) || count < fewest) return [];
+    if (ANSWERS.includes(end) || end === DECIDED || count < fewest) return [];
     const how = end === "empty" ? "gave an empty answer" : `ended as "${end}"`;
     const advice = ADVICE.find(([pattern]) => pattern.test(end))?.[1] ?? "";
     return `${count} of ${rollouts.length} ${what} ${how}. ${advice}`.trim();

@@ -1,6 +1,7 @@
 import type { Chat, Message } from "./chat.js";
+import type { Abilities, Check } from "./checks.js";
 import type { TaskOutputs } from "./outputs.js";
-import type { Answer, Details, Grade } from "./rollout.js";
+import type { Answer, Attempt, Details, Grade } from "./rollout.js";
 import type { Tool, ToolDefinition } from "./tool.js";
 import type { Mount, Workspace } from "./workspace.js";
 
@@ -69,6 +70,13 @@ export interface Preparation<R extends Row = Row> {
   environment?(row: R): Promise<Details | undefined>;
 }
 
+export interface Scoring {
+  judge: Chat;
+  seed: number;
+  /** How the answer came about, where an agent gave it. */
+  attempt?: Pick<Attempt, "transcript" | "trace">;
+}
+
 export interface Task<R extends Row = Row> {
   name: string;
   /** What the task asks, in a sentence. */
@@ -100,6 +108,14 @@ export interface Task<R extends Row = Row> {
   confidential?: boolean;
   /** For a scorer in the user's own code, a hash of what can be seen of it. Its stored answers are scored again. */
   ownScorer?: string;
+  /** True when that hash covers all of the scorer, so that its stored scores need no checking. */
+  isScorerKnown?: boolean;
+  /** For a task with checks on what the agent did. `requireAble` refuses those that could never fire. */
+  checks?: { of(row: R): Check[]; requireAble(abilities: Abilities): Promise<void> };
+  /** For a task that tests a project's instructions. With `skills`, the agent gets just those files, each by its path among skills. */
+  instructions?: { skills?: Record<string, string> };
+  /** Whether these messages show all that the row asks, so that the rollout can end. */
+  isDecided?(row: R, messages: readonly Message[]): boolean;
   /** The names that its episodes give to role templates. */
   variables?: string[];
   outputs?: TaskOutputs;
@@ -123,7 +139,7 @@ export interface Task<R extends Row = Row> {
   preparation?: Preparation<R>;
   open(row: R, options: EpisodeOptions): Promise<Episode>;
   /** A wrong answer is a score. A fault of the grader is thrown as an `Outage`. */
-  score(row: R, answer: Answer, context: { judge: Chat; seed: number }): Promise<Grade>;
+  score(row: R, answer: Answer, context: Scoring): Promise<Grade>;
   /** Whether two answers count as one in a vote. By default, when equal apart from white space. */
   sameAnswer?(a: string, b: string): boolean;
 

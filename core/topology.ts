@@ -43,6 +43,18 @@ export interface TeamResult {
   trace?: Details;
 }
 
+export interface InstructionFile {
+  path: string;
+  text: string;
+  isSkill: boolean;
+  /** `later`: when the agent works near it. `opened`: if the agent chooses to read it. */
+  loads: "always" | "later" | "opened" | "never";
+  /** The bytes after which the program cuts it off. */
+  limit?: number;
+  /** What the model sees of a skill before it opens it. */
+  listing?: string;
+}
+
 /** A topology, fitted to one task. */
 export interface Topology {
   /** The baseline: the texts and team that a search starts from. */
@@ -64,6 +76,10 @@ export interface Topology {
   sources?: readonly string[];
   /** For a program that does not load all that it is given: what it loads of a candidate, and in words what it does not. */
   loaded?(candidate: Candidate): { identity: unknown; unread: string[] };
+  /** For an agent that reads a project's instructions, each file of them and how it loads. */
+  instructions?: InstructionFile[];
+  /** For a program with tools of its own, their names. */
+  tools?(): Promise<string[]>;
   /** The agent with none of the project's instructions, where that takes more than removing its texts. */
   bare?: Candidate;
   /** True when the agent has a dollar limit of its own, so that the price can change a score. */

@@ -28,8 +28,8 @@ export async function updateBasis(work: Work, setup: Setup, part = "."): Promise
   const now = { prices: hash(SpendPurpose.options.map(priceFor)), scorer: setup.task.ownScorer };
   const stored = work.file.bases[part];
   const isRepriced = stored !== undefined && stored.prices !== now.prices;
-  if (stored?.scorer) {
-    const isNew = stored.scorer !== now.scorer;
+  const isNew = stored?.scorer !== now.scorer;
+  if (stored && (isNew || (stored.scorer && !setup.task.isScorerKnown))) {
     const change = !work.execution.trustScores && (await changedScore(setup, folder, isNew));
     // A search has been steered by its scores, so only another search could use new ones.
     if (change && work.spec.kind === "job") throw otherScorer(folder.dir, setup, change);

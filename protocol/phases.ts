@@ -1,5 +1,6 @@
 import type { Candidate } from "../core/candidate.js";
 import { addUsage, NO_USAGE, tokensOf, type Usage } from "../core/chat.js";
+import { checkRates, taskLoss } from "../core/checks.js";
 import { classWarnings } from "../core/classes.js";
 import { ratioInterval, roundedRatio, spendingOf, type Used } from "../core/cost-ratio.js";
 import { InputError } from "../core/errors.js";
@@ -92,7 +93,8 @@ export async function validatePhase(job: Job, runner: Runner, { incumbent }: Opt
   const [baseline, challenger] = [meanOf(job, before), meanOf(job, after)];
   const { objective } = job.file.settings;
   const cost = objective && costOf(before, after);
-  const fallback = fallbackOf(challenger - baseline, objective, cost);
+  const costsTests = taskLoss(before, after) > (objective?.kind === "cost" ? objective.margin / 100 : 0) + ROUNDING;
+  const fallback = fallbackOf(challenger - baseline, objective, cost) ?? (costsTests ? "tests_regression" : null);
   const selection: SelectionFile = {
     schema: "promptgrid/selection@1",
     fallback_reason: fallback,
@@ -156,6 +158,8 @@ export async function testPhase(
       cost: settings.objective && costOf(before, after),
       baseline_outcomes: countOutcomes(before),
       deployed_outcomes: countOutcomes(after),
+      baseline_checks: checkRates(before),
+      deployed_checks: checkRates(after),
     },
     team: { name, topology, size, communication },
     excluded_ids: [...runner.excluded].sort(),

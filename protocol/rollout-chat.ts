@@ -151,3 +151,18 @@ export async function lend<T>(chat: Chat, work: (chat: Chat) => Promise<T>): Pro
   if (result.status === "rejected") throw result.reason;
   return [result.value, lent];
 }
+
+/** Ends a team's work, as a limit would, once a request shows that the row is decided. That request is not sent. */
+export function endingEarly(
+  chat: Chat,
+  isDecided: (messages: readonly Message[]) => boolean,
+): { chat: Chat; hasEnded: boolean } {
+  const early = {
+    hasEnded: false,
+    chat: async (request: ChatRequest): Promise<ChatReply> => {
+      early.hasEnded ||= isDecided(request.messages);
+      return early.hasEnded ? LIMIT_REACHED : chat(request);
+    },
+  };
+  return early;
+}

@@ -5,6 +5,7 @@ import { totalUsage } from "../core/chat.js";
 import { CheckFailed, Outage, Paused, PromptgridError, reworded } from "../core/errors.js";
 import { hash } from "../core/hash.js";
 import { unique } from "../core/lists.js";
+import { DECIDED } from "../core/outcomes.js";
 import type { Details } from "../core/rollout.js";
 import { Attempt, Grade, type Phase, type Rollout, SkillsOpened } from "../core/rollout.js";
 import type { Episode, Row } from "../core/task.js";
@@ -16,7 +17,7 @@ import { pricedAt } from "../models/price.js";
 import { factsOf } from "../models/settings.js";
 import { withoutSecrets } from "../system/secrets.js";
 import type { Recorder } from "./recorder.js";
-import { blamingTools, costLimited, lend, replaying, rolloutChat } from "./rollout-chat.js";
+import { blamingTools, costLimited, endingEarly, lend, replaying, rolloutChat } from "./rollout-chat.js";
 import { rowOf, type Setup } from "./setup.js";
 
 /** Plain JSON, so that a rollout can run anywhere. */
@@ -79,13 +80,13 @@ export async function performRollout(setup: Setup, request: RolloutRequest, reco
 export async function gradeAttempt(
   { task, names }: Setup,
   row: Row,
-  { answer, seed, judged }: Attempt,
+  { answer, seed, judged, transcript, trace }: Attempt,
   judging: Chat,
 ): Promise<Pick<Attempt, "judged" | "conditions"> & { grade: Grade }> {
   const kept = new Map(judged.map((paid) => [paid.request, paid]));
   const [given, { conditions }] = await lend(
     replaying(judging, kept, () => {}),
-    (judge) => task.score(row, answer, { judge, seed }),
+    (judge) => task.score(row, answer, { judge, seed, attempt: { transcript, trace } }),
   );
   return {
     grade: validate(Grade, asStored(given), `${task.name}'s grade of row ${row.id}`),
@@ -136,7 +137,11 @@ async function makeAttempt(setup: Setup, request: RolloutRequest, recorder: Reco
   const [result, { requests, conditions }] = await despiteOutages(row, () => {
     const chat = replaying(triesTools ? blamingTools(metered) : metered, kept, (reply) => recorder.keep(reply));
     const limited = maxRolloutCost ? costLimited(chat, models.task, candidate.team, maxRolloutCost) : chat;
-    return lend(limited, (lent) => runTeam(setup, request, lent));
+    return lend(limited, async (lent) => {
+      const early = endingEarly(lent, (messages) => task.isDecided?.(rowOf(setup, row), messages) ?? false);
+      const ran = await runTeam(setup, request, early.chat);
+      return early.hasEnded ? { ...ran, outcome: DECIDED } : ran;
+    });
   });
   const seconds = Math.round(performance.now() - started) / 1000;
   const { transcript, details = {}, ...rest } = result;

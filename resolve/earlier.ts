@@ -1,8 +1,9 @@
 // A setup as it was at a commit, opened by the code that opens today's. Only its rows, scorer and models are today's.
 
-import { existsSync, realpathSync, statSync } from "node:fs";
-import { isAbsolute, relative, resolve } from "node:path";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { InputError, messageOf } from "../core/errors.js";
+import { unique } from "../core/lists.js";
 import type { Notice } from "../core/progress.js";
 import type { Task, TaskContext } from "../core/task.js";
 import { differences } from "../protocol/identity.js";
@@ -18,7 +19,7 @@ import { SIM } from "./models.js";
 import type { OpenSetup } from "./setup.js";
 import type { SetupSpec } from "./spec.js";
 import { setupSpec } from "./spec.js";
-import { isRepoTask, openTask } from "./task.js";
+import { kindOfTask, openTask } from "./task.js";
 import { openTopology } from "./topology.js";
 
 export interface EarlierSetup extends OpenSetup {
@@ -41,11 +42,11 @@ export async function openEarlier(ref: string, today: OpenSetup, notice: Notice)
   try {
     const then = await specAt(snapshot, spec);
     const isUntracked = [
-      await snapshot.borrow(fileOf(spec.dataset)),
+      !today.task.instructions && (await snapshot.borrow(fileOf(spec.dataset))),
       await snapshot.borrow(fileOf(spec.topology), true),
     ];
     const context = { sandbox: spec.sandbox, untrusted: spec.models.task.name !== SIM, notice: () => {} };
-    const { task, unseen } = await taskAt(then, today, context);
+    const { task, unseen } = await taskAt(then, today, context, snapshot);
     if (task !== today.task) parts.push(task);
     const topology = await openTopology(then, task, { ...context, snapshot });
     parts.push(topology);
@@ -100,13 +101,17 @@ async function taskAt(
   then: SetupSpec,
   today: OpenSetup,
   context: Omit<TaskContext, "dir">,
+  snapshot: Snapshot,
 ): Promise<{ task: Task; unseen?: string }> {
   const [now, earlier] = [today.spec.dataset, then.dataset];
   const path = fileOf(now);
+  const skills = today.task.instructions?.skills;
+  if (skills)
+    return { task: { ...today.task, close: undefined, instructions: { skills: skillsAt(snapshot, skills) } } };
   if (
     !statSync(path, { throwIfNoEntry: false })?.isFile() ||
     Object.hasOwn(tasks, now.base ?? now.given) ||
-    isRepoTask(path)
+    ["mined", "cases"].includes(kindOfTask(path))
   ) {
     const changed = differences(JSON.parse(JSON.stringify(earlier.settings)), now.settings);
     return { task: today.task, unseen: changed ? `The task's settings have changed too:\n${changed}\n` : undefined };
@@ -122,4 +127,20 @@ async function taskAt(
   // The rows may have had another name then.
   for (const answers of settings.data) conceal(answers.source);
   return loadEarlierTask(settings, read(now, path), { ...context, dir: now.dir });
+}
+
+/** A suite's skills, with the files that each had then. */
+function skillsAt(snapshot: Snapshot, today: Record<string, string>): Record<string, string> {
+  const folders = unique(Object.values(today).map((path) => snapshot.pathOf(dirname(path)))).filter((folder) =>
+    existsSync(folder),
+  );
+  const isHidden = (folder: string, name: string): boolean =>
+    name === "evals" || (name.endsWith(".json") && !(`${basename(folder)}/${name}` in today));
+  return Object.fromEntries(
+    folders.flatMap((folder) =>
+      readdirSync(folder)
+        .filter((name) => !isHidden(folder, name))
+        .map((name) => [`${basename(folder)}/${name}`, join(folder, name)]),
+    ),
+  );
 }

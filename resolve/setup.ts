@@ -7,7 +7,7 @@ import { SIM, speakingTo } from "./models.js";
 import { openModels } from "./open-models.js";
 import type { SetupSpec } from "./spec.js";
 import { openTask } from "./task.js";
-import { openTopology } from "./topology.js";
+import { abilitiesOf, openTopology } from "./topology.js";
 
 export type OpenSetup = Setup & { spec: SetupSpec; close(): Promise<void> };
 
@@ -26,6 +26,7 @@ export async function openSetup(spec: SetupSpec, notice: Notice, shared?: Task):
   try {
     const task = shared ?? keep(await openTask(spec, context));
     const topology = keep(await openTopology(spec, task, context));
+    await task.checks?.requireAble(abilitiesOf(task, topology));
     const { models } = keep(await openModels(speakingTo(topology, spec), task, notice));
     const { steps = task.limits.steps, tokens = task.limits.tokens, cost: maxRolloutCost } = spec.limits;
     if (maxRolloutCost && !models.task.settings.price) {

@@ -2,6 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { InputError } from "../core/errors.js";
+import { isRecord } from "../core/json.js";
 import { Grade } from "../core/rollout.js";
 import { lastReply, type Task, type TaskContext } from "../core/task.js";
 import { suggest } from "../core/text.js";
@@ -41,17 +42,24 @@ export async function openTask(
     const known = [...Object.keys(tasks), ...Object.keys(grid.datasets)];
     throw new InputError(`There is no dataset or task file "${base}". ${suggest(base, known)}`);
   }
-  if (isRepoTask(path))
+  const kind = kindOfTask(path);
+  if (kind === "cases") return (await import("../tasks/cases/index.js")).loadCases(path, settings, { ...context, dir });
+  if (kind === "mined")
     return (await import("../tasks/repo/index.js")).loadRepoTask(path, settings, { ...context, dir });
   const { loadTaskFile } = await import("../tasks/custom/index.js");
   return loadTaskFile(path, settings, { ...context, dir });
 }
 
-export function isRepoTask(path: string): boolean {
-  return (
-    !/\.[cm]?[jt]s$/.test(path) &&
-    readYaml(path, z.looseObject({ schema: z.unknown().optional() })).schema === REPO_TASK
-  );
+/** A folder is a suite of cases, as is a file in skill-creator's forms. */
+export function kindOfTask(path: string): "code" | "cases" | "mined" | "data" {
+  if (statSync(path).isDirectory()) return "cases";
+  if (/\.[cm]?[jt]s$/.test(path)) return "code";
+  const content = readYaml(path, z.unknown());
+  if (!isRecord(content)) return Array.isArray(content) && path.endsWith(".json") ? "cases" : "data";
+  if (content.schema === REPO_TASK) return "mined";
+  return String(content.schema).startsWith("promptgrid/cases@") || "cases" in content || "evals" in content
+    ? "cases"
+    : "data";
 }
 
 function taskFrom(definition: TaskDefinition, code: string): Task<TaskRow> {

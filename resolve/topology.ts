@@ -1,14 +1,16 @@
 import { existsSync } from "node:fs";
-import { dirname, parse, resolve } from "node:path";
+import { basename, dirname, parse, resolve } from "node:path";
 import { isMap, parseDocument } from "yaml";
 import { z } from "zod";
 import { CODING_AGENTS, isCodingAgent } from "../agents/coding/presets.js";
+import { isSkill } from "../agents/external/files.js";
 import { externalAgent, ownBaseline } from "../agents/external/index.js";
 import { ExternalSettings } from "../agents/external/settings.js";
 import { builtInTopology, isBuiltIn, TOPOLOGY_NAMES, teamFromFile } from "../agents/registry.js";
 import { TEAM_TOPOLOGIES } from "../agents/teams/file.js";
 import type { Shape } from "../agents/teams/names.js";
 import { Communication } from "../core/candidate.js";
+import type { Abilities } from "../core/checks.js";
 import { InputError } from "../core/errors.js";
 import type { Task, TaskContext } from "../core/task.js";
 import { suggest } from "../core/text.js";
@@ -65,6 +67,10 @@ async function build(
     const seed = ownBaseline(definition.name, { ...toolComponents(task.tools), ...definition.components });
     return { seed, identity: { code }, run: (stage) => definition.run(stage) };
   }
+  if (base === "single" && !agent_config && task.instructions) {
+    requireNoShape(name, shape);
+    return (await import("../agents/coding/built-in.js")).projectAgent(task, { ...context, dir });
+  }
   if (!agent_config && isBuiltIn(base))
     return builtInTopology(base, task, shape, team ? resolve(dir, team) : task.teams);
 
@@ -100,4 +106,15 @@ function topLevelKeys(path: string): string[] {
 function requireNoShape(name: string, { size, communication }: Partial<Shape>): void {
   if (size === undefined && communication === undefined) return;
   throw new InputError(`${name} is not a team, so it has no size or communication format. Leave them out.`);
+}
+
+export function abilitiesOf(task: Task, { seed, instructions, tools }: Topology): Abilities {
+  const paths =
+    instructions?.flatMap(({ path, loads }) => (loads === "never" ? [] : path)) ?? Object.keys(seed.components);
+  return {
+    agent: seed.team.name,
+    hasShell: seed.team.topology === "custom" || task.tools.some(({ name }) => /^(bash|shell_exec)$/.test(name)),
+    skills: paths.filter(isSkill).map((path) => basename(dirname(path))),
+    tools: tools ?? (async () => task.tools.map(({ name }) => name)),
+  };
 }

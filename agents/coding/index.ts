@@ -1,5 +1,6 @@
 // Codex, Claude Code, opencode and pi as topologies. Their components are the files that they read.
 
+import pMemoize from "p-memoize";
 import { z } from "zod";
 import { Api } from "../../core/chat.js";
 import { InputError } from "../../core/errors.js";
@@ -9,10 +10,11 @@ import type { ModelFacts, Topology } from "../../core/topology.js";
 import { validate } from "../../core/validate.js";
 import { ownBaseline } from "../external/index.js";
 import { findInstallation } from "./installation.js";
-import { bareOf, EditedFiles, Instructions } from "./instructions.js";
+import { bareOf, EditedFiles, Instructions, type Reader } from "./instructions.js";
 import { type CodingAgent, type Preset, presetOf } from "./presets.js";
+import { probe } from "./probe.js";
 import type { Program } from "./run.js";
-import { runCodingAgent } from "./run.js";
+import { rehearse, runCodingAgent } from "./run.js";
 
 export const CodingSettings = z.strictObject({
   files: EditedFiles.optional().describe(
@@ -39,7 +41,7 @@ export async function codingAgent(
   const { name, base } = chosen;
   if (!hasCheckout(task) && (task.tools.length || task.rowTools))
     throw new InputError(`${task.name} has tools of its own, which ${base} cannot be given. Choose another topology.`);
-  const { program, instructions } = await openProgram(chosen, model, context);
+  const { program, instructions } = await openProgram(chosen, model, context, task.instructions?.skills);
   for (const text of instructions.remarks) context.notice(text);
   const seed = ownBaseline(name, instructions.components);
   const { installation, args, timeoutSeconds: timeout_seconds, preset } = program;
@@ -53,6 +55,16 @@ export async function codingAgent(
     bare,
     identity: { ...identity, files: instructions.identity },
     origins: instructions.origins,
+    instructions: instructions.listed,
+    tools: pMemoize(async () => {
+      const requests = await rehearse(
+        program,
+        preset.apis[model.api] ? model : undefined,
+        instructions.placement(seed).files,
+        () => [],
+      );
+      return requests.flatMap(({ tools = [] }) => tools.map((tool) => tool.name));
+    }),
     apis: apisOf(preset),
     describe: (component, text) => instructions.describe(component, text),
     loaded(candidate) {
@@ -74,6 +86,7 @@ export async function openProgram(
   { base, settings: given, source }: Omit<Chosen, "name">,
   asked: ModelFacts,
   { dir, sandbox, untrusted }: Omit<TaskContext, "notice">,
+  skills?: Record<string, string>,
 ): Promise<{ program: Program; model: ModelFacts; instructions: Instructions }> {
   const [preset, settings] = [presetOf(base), validate(CodingSettings, given, source)];
   const installation = await findInstallation(preset, { program: settings.program, dir }, { sandbox, untrusted });
@@ -86,7 +99,8 @@ export async function openProgram(
     untrusted,
   };
   const model = preset.apis[asked.api] ? asked : { ...asked, api: at(apisOf(preset), 0) };
-  return { program, model, instructions: await Instructions.open(program, model, dir, settings.files) };
+  const reader: Reader = { preset, probe: (project) => probe(program, model, project) };
+  return { program, model, instructions: await Instructions.open(reader, dir, { files: settings.files, skills }) };
 }
 
 export function apisOf({ apis }: Preset): Api[] {

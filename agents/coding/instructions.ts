@@ -1,7 +1,7 @@
 // A project's instructions as one program takes them: what is delivered, what loads, and what a search may edit.
 
 import { createHash } from "node:crypto";
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import { z } from "zod";
@@ -10,23 +10,30 @@ import { makeCandidate, pathOf } from "../../core/candidate.js";
 import type { ComponentDescriptor } from "../../core/component.js";
 import { InputError } from "../../core/errors.js";
 import { sortedBy } from "../../core/lists.js";
-import type { ModelFacts } from "../../core/topology.js";
+import type { InstructionFile } from "../../core/topology.js";
 import { validate } from "../../core/validate.js";
 import { fillAsset } from "../../system/assets.js";
+import { cachePath } from "../../system/cache.js";
+import { makeOnce } from "../../system/files.js";
 import { describeFile, Files, isSkill, WorkspacePath } from "../external/files.js";
 import type { Placed, Placement } from "../external/placing.js";
 import { placedTexts } from "../external/placing.js";
 import { frontMatterOf } from "../external/skill.js";
 import type { Preset } from "./presets.js";
 import type { Reach } from "./probe.js";
-import { isFallback, probe } from "./probe.js";
+import { isFallback } from "./probe.js";
 import type { FileRole, Project } from "./project.js";
 import { ownedBy, pathsIn, readProject, roleIn, textIn } from "./project.js";
-import type { Program } from "./run.js";
 import { isSettingsFile } from "./settings.js";
 
 /** Paths, folders and globs, or each path in the workspace with the file or folder that it comes from. */
 export const EditedFiles = z.union([z.array(z.string().min(1)), Files]);
+
+/** A program's ways with a project's files. */
+export interface Reader {
+  preset: Preset;
+  probe(project: Project): Promise<Record<string, Reach>>;
+}
 
 export class Instructions {
   /** The texts that a search may edit. */
@@ -44,12 +51,13 @@ export class Instructions {
   }
 
   static async open(
-    program: Program,
-    model: ModelFacts,
-    dir: string,
-    files?: z.infer<typeof EditedFiles>,
+    { preset, probe }: Reader,
+    home: string,
+    { files, skills }: { files?: z.infer<typeof EditedFiles>; skills?: Record<string, string> },
   ): Promise<Instructions> {
-    const { preset } = program;
+    // A suite's skills are tested with nothing else of the project.
+    const dir = skills ? await makeOnce(cachePath("empty-project"), async (draft) => mkdirSync(draft)) : home;
+    const given = Object.entries(skills ?? {}).map(([path, source]) => [`${preset.skills[0]}/${path}`, source]);
     const entries = Array.isArray(files) ? files.map((one) => [one, one] as const) : Object.entries(files ?? {});
     const named = Object.fromEntries(entries.map((pair) => pair.map((one) => one.replace(/^\.\/|\/$/g, ""))));
     const [globs, plain] = [
@@ -58,14 +66,14 @@ export class Instructions {
     ];
     const matched = globs.length ? await pathsIn(dir, picomatch(globs, { dot: true })) : [];
     const mapped = Object.fromEntries([...matched.map((path) => [path, path]), ...plain]);
-    const project = await readProject(preset, dir, mapped);
-    const found = await probe(program, model, project);
+    const project = await readProject(preset, dir, { ...Object.fromEntries(given), ...mapped });
+    const found = await probe(project);
 
     // A file that does not exist yet is probed as if it did.
     const hasOwn = Object.entries(found).some(
       ([path, { loads }]) => loads === "always" && project.roles.get(path) === "instructions",
     );
-    const wanted = files ? plain : hasOwn ? [] : [[preset.instructions[0], preset.instructions[0]] as const];
+    const wanted = files ? plain : hasOwn || skills ? [] : [[preset.instructions[0], preset.instructions[0]] as const];
     const absent = wanted.filter(([path, source]) => !existsSync(resolve(dir, source)) && !project.files.has(path));
     for (const [path, source] of absent) {
       const text = isSkill(path)
@@ -78,7 +86,7 @@ export class Instructions {
       project.roles.set(path, roleIn(preset, path));
       project.origins.set(path, resolve(dir, source));
     }
-    const reach = absent.length ? await probe(program, model, project) : found;
+    const reach = absent.length ? await probe(project) : found;
     const hidden = Object.keys(found).find((path) => found[path]?.loads !== "never" && reach[path]?.loads === "never");
     if (hidden)
       throw new InputError(
@@ -135,6 +143,16 @@ export class Instructions {
         `file/${path}` in this.components ? [[`file/${path}`, source]] : [],
       ),
     );
+  }
+
+  /** The files of rules and the skills, as an audit reads them. */
+  get listed(): InstructionFile[] {
+    return Object.entries(this.reach).flatMap(([path, { loads, limit, description }]) => {
+      const text = textIn(this.project, path);
+      const { name = basename(dirname(path)), description: words = "" } = frontMatterOf(text);
+      const listing = isSkill(path) ? `${name}: ${description === "none" ? "" : words}` : undefined;
+      return text ? [{ path, text, isSkill: isSkill(path), loads, limit, listing }] : [];
+    });
   }
 
   /** The skills that are delivered, and are no components. */

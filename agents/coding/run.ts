@@ -36,7 +36,7 @@ export function runCodingAgent(
   return withInside(stage, { sandbox, untrusted, mounts: installation.mounts }, async (inside) => {
     const { episode, workspace, socket, origin } = inside;
     const [relay, root] = [new Relay(stage), workspace.shell.path(workspace.root)];
-    const rule = episode.workspace ? readAsset("agents/prompts/checkout.md") : (episode.contract ?? stage.contract);
+    const rule = episode.contract ?? (episode.workspace ? readAsset("agents/prompts/checkout.md") : stage.contract);
     const stdin = `${movedTo(episode, root).message}\n\n${rule}`.trim();
     const terms = { name: preset.program, timeoutSeconds, isStock: true, tools: [] };
     const ending = await withFiles(workspace, placement, () =>

@@ -2,6 +2,7 @@ import { at, groupBy } from "../../core/lists.js";
 import { percent, spending } from "../../core/numbers.js";
 import { shortName } from "../charts/chart.js";
 import { jobCharts } from "../charts/job.js";
+import { checkTable } from "../check-table.js";
 import { classTables } from "../class-tables.js";
 import type { Change, Step, TeamPoint } from "../lineage.js";
 import type { JobPage } from "../page/data.js";
@@ -59,7 +60,7 @@ export function jobPage(job: JobPage, page: string, back: string): Child {
         figure(charts.ablation),
         ablation?.warnings.map((text) => h("p.muted", text)),
       ),
-    ...classTables(job).map(({ title, columns, rows: cells }) =>
+    ...[checkTable(job.checks) ?? [], classTables(job)].flat().map(({ title, columns, rows: cells }) =>
       section(
         marked(title),
         longTable("table.classes", columns, cells, (row) => row, 12),

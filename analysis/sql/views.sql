@@ -35,3 +35,11 @@ select cells.*, entry.key, entry.phase, entry.candidate, entry.row as row_id, en
   if(withheld, null, entry.details) as details
 from parsed join files.journals on filename = path join files.cells using (job)
 where entry.type = 'rollout';
+
+create view checks as
+select * exclude (entry), entry.key as name, entry.value as passed
+from (
+  select job, method, dataset, topology, model, seed, label, key, phase, candidate, row_id,
+    unnest(map_entries(try_cast(details->'checks' as map(varchar, double)))) as entry
+  from rollouts
+);

@@ -3,6 +3,7 @@
 import type { Course, Paired } from "../../analysis/sequential.js";
 import { whatWouldTell } from "../../analysis/sequential.js";
 import { standardDeviation } from "../../analysis/statistics.js";
+import { checkRates, taskLoss } from "../../core/checks.js";
 import { classWarnings } from "../../core/classes.js";
 import type { Contest, Finding, Look } from "../../core/comparison.js";
 import { InputError } from "../../core/errors.js";
@@ -82,9 +83,11 @@ export function contestOf(
       candidate: candidate.id,
       mean: score,
       scores: at(tallies, index).scores,
+      checks: checkRates(rollouts[index]),
       usage: usageOfAll(rollouts[index]),
     };
   };
+  const loss = taskLoss(...rollouts);
   const isOpen = (finding.verdict === "cannot tell" || finding.delta_pp > 0) && !course?.end && made.length > 0;
   const more = isOpen
     ? whatWouldTell(pairs, { made, variants: comparing.sides.length - 1, margin: comparing.margin })
@@ -113,6 +116,9 @@ export function contestOf(
       ...(course
         ? []
         : unique(sides.flatMap(({ setup, candidate }) => setup.topology.loaded?.(candidate).unread ?? []))),
+      ...(loss > ROUNDING && finding.delta_pp > 0
+        ? [`B follows more rules, but gets the work itself done ${(100 * loss).toFixed(1)} points less often.`]
+        : []),
       ...classWarnings(rollouts[1], "B", rollouts[0]),
       ...rollouts.flatMap((own, index) => outcomeWarnings(own, `rollouts of ${index ? "B" : "A"}`)),
     ],

@@ -1,5 +1,6 @@
 import { type PairedGain, pairedGain } from "../../analysis/statistics.js";
 import type { Usage } from "../../core/chat.js";
+import { type CheckRates, checkRates } from "../../core/checks.js";
 import { classWarnings } from "../../core/classes.js";
 import { groupNumbers } from "../../core/gate.js";
 import { mean, unique } from "../../core/lists.js";
@@ -17,6 +18,7 @@ export interface RunSummary extends OfficialSummary {
   mean: number | null;
   /** The mean of each numeric detail, such as F1, over the rows that have it. */
   means: Record<string, number>;
+  checks?: CheckRates;
   outcomes: Record<string, number>;
   /** With repeats, the rows whose score differed between them. */
   flaky?: string[];
@@ -46,6 +48,7 @@ export function describeRollouts(task: Task, rollouts: readonly Rollout[]): Omit
     mean: graded ? mean(groupScores(task, rollouts)) : null,
     ...(rollouts.length > rows.length && { flaky }),
     means: meansOfDetails(rollouts),
+    checks: checkRates(rollouts),
     outcomes: Object.fromEntries(unique(outcomes).map((name) => [name, outcomes.filter((one) => one === name).length])),
     cautions: [...classWarnings(rollouts, "The agent"), ...outcomeWarnings(rollouts, "rollouts")],
     usage: usageOfAll(rollouts),

@@ -11,7 +11,7 @@ import { say } from "../print/say.js";
 const EXTENSIONS = { ".txt": "table", ".csv": "csv", ".json": "json", ".parquet": "parquet" } as const;
 
 export const queryCommand = new Command("query")
-  .description("run DuckDB SQL over the views jobs, scores, candidates and rollouts")
+  .description("run DuckDB SQL over the views jobs, scores, candidates, rollouts and checks")
   .argument("<sql>", 'the query; "describe jobs" lists a view\'s columns')
   .argument("[roots...]", ROOTS_HELP)
   .addOption(

@@ -7,6 +7,7 @@ import { contestsOf } from "../../core/comparison.js";
 import { sortedBy } from "../../core/lists.js";
 import { plural, spending } from "../../core/numbers.js";
 import { printable } from "../../core/text.js";
+import { describeChecks } from "./checks.js";
 
 function titleOf({ verdict, simulated }: ComparisonFile): string {
   return `Verdict${simulated ? " (simulated)" : ""}: ${verdict}.`;
@@ -38,6 +39,7 @@ export function formatComparison(file: ComparisonFile, words?: readonly string[]
     return [
       `${titleOf(one)} ${sumUpComparison(one, file.variants && one.b.name)}`,
       ...facts,
+      ...describeChecks({ A: one.a.checks, B: one.b.checks }),
       ...remarksOf(one, words),
     ].join("\n");
   });
@@ -55,6 +57,7 @@ export function comparisonMarkdown(file: ComparisonFile): string {
     comparisonFacts(one)
       .map(([name, value]) => `- **${name}:** ${plain(value)}`)
       .join("\n"),
+    ...describeChecks({ A: one.a.checks, B: one.b.checks }, "markdown"),
     ...remarksOf({ ...one, flaky_ids: [] }).map(plain),
   ];
   const parts = [`### promptgrid on ${plain(file.dataset)}`, ...inOrder(file).flatMap(partsOf), ...correctionOf(file)];

@@ -1,6 +1,7 @@
 import { describeFlaky } from "../../analysis/words.js";
 import type { RunSummary } from "../../app/run/summary.js";
 import { percent } from "../../core/numbers.js";
+import { describeChecks } from "./checks.js";
 import { describeResolutions } from "./resolutions.js";
 import { describePairing } from "./verdicts.js";
 
@@ -13,7 +14,11 @@ export function describeRun(summary: RunSummary): string[] {
   if (excluded.length) lines.push(`Left out: ${excluded.join(", ")}.`);
   if (summary.flaky && resolved !== undefined)
     lines.push(`That is each row's first trial. The mean of all is ${percent(mean ?? 0)}.`);
-  lines.push(...describeFlaky(summary.flaky), ...describePairing(summary));
+  lines.push(
+    ...describeChecks({ passed: summary.checks }),
+    ...describeFlaky(summary.flaky),
+    ...describePairing(summary),
+  );
   lines.push(...(summary.cautions ?? []).map((text) => `Caution: ${text}`));
   if (summary.simulated) lines.push("The model is simulated, so this says nothing about a real one.");
   const install = summary.official_requires ? `\n  pip install '${summary.official_requires}'` : "";

@@ -1,3 +1,4 @@
+import { checkTable } from "../../analysis/check-table.js";
 import { classTables } from "../../analysis/class-tables.js";
 import type { Change, Step } from "../../analysis/lineage.js";
 import type { Story } from "../../analysis/story.js";
@@ -73,9 +74,11 @@ export class Terminal {
         ...(ablation ? table(ablationTable(ablation)) : []),
         ...(ablation?.warnings.map(printable) ?? []),
       ]),
-      ...classTables(story).map(({ title, columns, rows }) =>
-        this.#section(`${title}${marked}`, table({ columns, rows: rows.map((row) => row.map(asCell)) })),
-      ),
+      ...[checkTable(story.checks) ?? [], classTables(story)]
+        .flat()
+        .map(({ title, columns, rows }) =>
+          this.#section(`${title}${marked}`, table({ columns, rows: rows.map((row) => row.map(asCell)) })),
+        ),
       this.#section(`Test rows that flipped${marked}`, table(flipTable(story))),
       this.#section(`Teams tried${marked}`, table(teamTable(story))),
       this.#section(`Lineage${marked}`, [

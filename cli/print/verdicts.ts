@@ -4,6 +4,7 @@ import { costWords } from "../../analysis/story-words.js";
 import { describeFlaky, explainGain, explainVerdict, sumUp } from "../../analysis/words.js";
 import type { RunSummary } from "../../app/run/summary.js";
 import type { ResultFile } from "../../core/job.js";
+import { describeChecks } from "./checks.js";
 
 /** What a finished job's test rows show, in the words of `show` and the report. */
 export function describeResult(result: ResultFile): string[] {
@@ -15,6 +16,7 @@ export function describeResult(result: ResultFile): string[] {
     ...describeProposals(result.optimization),
     ...(cost ? [`Cost, the objective: ${cost.value} (${cost.detail}).`] : []),
     ...sumUp(gain, figures.baseline_mean, explainVerdict(figures), result.simulated),
+    ...describeChecks({ baseline: result.test.baseline_checks, deployed: result.test.deployed_checks }),
     ...describeFlaky(result.test.flaky_ids),
     ...cautions,
   ];

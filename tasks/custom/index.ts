@@ -75,7 +75,7 @@ export async function openTask(
   // The user's own scorer is no part of the identity. The answers that it has seen are scored again.
   const metricSetting = name === "module" || name === "command" ? name : settings.metric;
 
-  return {
+  const task: Task<CustomRow> = {
     ...data,
     warnings: [...warnings, ...data.warnings],
     name: settings.name,
@@ -127,4 +127,7 @@ export async function openTask(
     sameAnswer: key && ((a, b) => key(a) === key(b)),
     close: async () => void (await Promise.all([offered?.close?.(), metric.close?.()])),
   };
+  if (!settings.checks?.length) return task;
+  const { withChecks } = await import("../../coding/checks/index.js");
+  return withChecks(task, { source: settings.path, shared: settings.checks, base: "metric" });
 }

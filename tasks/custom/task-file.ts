@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Checks } from "../../core/checks.js";
 import { Encoding } from "../../system/decode.js";
 
 const count = z.int().min(0);
@@ -114,6 +115,7 @@ const fields = {
     .describe("How expected gives the answer: at the end of a worked solution, or as one of the options."),
   ratings: Ratings.describe("Logged replies and what people made of them. The judge is checked against these."),
   metric: MetricSetting.describe("How an answer is scored. Default: exact."),
+  checks: Checks.describe("Checks on what the agent did. Together they are worth as much as the metric."),
   case_sensitive: z.boolean().describe("Whether case counts in exact, contains, choice and set. Default: false."),
   splits: z
     .union([z.string().min(1), SplitCounts])

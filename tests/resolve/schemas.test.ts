@@ -4,6 +4,7 @@ import { z } from "zod";
 import { ExternalSettings } from "../../agents/external/settings.js";
 import { TeamFile } from "../../agents/teams/file.js";
 import { GridFile } from "../../resolve/grid.js";
+import { CasesFile } from "../../tasks/cases/file.js";
 import { TaskFile } from "../../tasks/custom/index.js";
 import { ROOT } from "../support/cli.js";
 
@@ -11,6 +12,7 @@ import { ROOT } from "../support/cli.js";
 test.each([
   ["grid", GridFile],
   ["task", TaskFile],
+  ["cases", CasesFile],
   ["team", TeamFile],
   ["agent", ExternalSettings],
 ])("the published schema of a %s file is the one that is enforced", async (name, schema) => {

@@ -2,6 +2,7 @@ import { Outage } from "../../../core/errors.js";
 import { hash, seedFrom } from "../../../core/hash.js";
 import { unique } from "../../../core/lists.js";
 import { clip, clipMiddle } from "../../../core/text.js";
+import { verdictLabel } from "../../../core/verdict-label.js";
 import { fillAsset, readAsset } from "../../../system/assets.js";
 import type { CustomRow } from "../rows.js";
 import type { Metric } from "./metric.js";
@@ -23,13 +24,6 @@ function verdictIn(reply: string, label: string): string | undefined {
   return other ? undefined : first;
 }
 
-/** Material that speaks of a verdict could forge one by being quoted. It cannot hold its own hash. */
-function labelFor(material: string): string {
-  return /verdict/i.test(material.normalize("NFKD").replace(/\P{L}/gu, ""))
-    ? `Verdict-${hash(material).slice(0, 12)}`
-    : "Verdict";
-}
-
 /** A model decides, by the user's criteria. A reply without a verdict is the judge's fault, and never a score. */
 export function judge(criteria: string): Metric {
   return {
@@ -37,7 +31,7 @@ export function judge(criteria: string): Metric {
     identity: hash(readAsset(PROMPT)),
     async score(row, answer, { judge: ask, seed }) {
       if (!answer) return { score: 0, feedback: "There is no answer." };
-      const label = labelFor([answer, row.input, ...row.expected].join("\n"));
+      const label = verdictLabel([answer, row.input, ...row.expected].join("\n"));
       const asked = fillAsset(PROMPT, {
         criteria: row.criteria ?? criteria,
         input: row.input,
