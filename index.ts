@@ -15,6 +15,7 @@ export type { Part as TranscriptPart, Transcript, Turn } from "./analysis/transc
 export type { Label as JobLabel } from "./analysis/words.js";
 export { type AblateOptions, type AblateResult, ablate } from "./app/ablate/index.js";
 export { type Aggregate, type AggregateOptions, aggregate } from "./app/aggregate.js";
+export { type AuditOptions, type AuditResult, audit } from "./app/audit/index.js";
 export { type CompareOptions, type CompareResult, compare } from "./app/compare/index.js";
 export type { ComparisonPlan } from "./app/compare/plan.js";
 export type { Check } from "./app/doctor/check.js";
@@ -28,7 +29,6 @@ export type { InitQuestion } from "./app/init/ask.js";
 export { type InitOptions, type InitResult, init } from "./app/init/index.js";
 export { type MineOptions, type MineResult, mine } from "./app/mine/index.js";
 export { type OptimizeOptions, type OptimizeResult, optimize } from "./app/optimize.js";
-export type { PhaseCounts, Plan } from "./app/plan.js";
 export { type QueryOptions, type QueryRow, query } from "./app/query.js";
 export { type ReportOptions, type ReportResult, report } from "./app/report.js";
 export type { NoticeHook } from "./app/results.js";
@@ -40,6 +40,7 @@ export { type Viewer, type ViewOptions, view } from "./app/view.js";
 export { type WorkerOptions, worker } from "./app/worker/index.js";
 export type { VerdictFields } from "./coding/grading/report.js";
 export type { AblationFile } from "./core/ablation.js";
+export type { AuditFile } from "./core/audit.js";
 export type { Candidate, Components, Role, Team } from "./core/candidate.js";
 export type { Chat, ChatReply, ChatRequest, Finish, FunctionSchema, Message, Sampling, Usage } from "./core/chat.js";
 export type { ComparisonFile, Finding } from "./core/comparison.js";
@@ -59,6 +60,7 @@ export type {
   Verdict,
 } from "./core/lab.js";
 export type { OfficialSummary, Resolutions } from "./core/outputs.js";
+export type { Bill, PhaseCounts, Plan } from "./core/plan.js";
 export type { Notice, OnProgress, ProgressEvent } from "./core/progress.js";
 export type { Random } from "./core/random.js";
 export type { Answer, Details, Entry, Grade, Phase, Rollout } from "./core/rollout.js";

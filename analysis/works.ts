@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { z } from "zod";
+import { AUDIT_ROLLOUTS } from "../core/audit.js";
 import type { Finding } from "../core/comparison.js";
 import { CompareFile, ComparisonFile, contestsOf, SIDE_FOLDERS } from "../core/comparison.js";
 import { hash } from "../core/hash.js";
@@ -45,7 +46,7 @@ export interface WorkLine extends Pick<FoundWork, "name" | "kind"> {
 export function workLineOf(work: FoundWork, notice: Notice): WorkLine {
   const { dir, name, kind } = work;
   const read = <T>(part: () => T): T | undefined => unlessBroken(notice, part);
-  const entries = [".", ...(kind === "comparison" ? SIDE_FOLDERS : [])].flatMap(
+  const entries = [".", ...(kind === "comparison" ? SIDE_FOLDERS : kind === "audit" ? [AUDIT_ROLLOUTS] : [])].flatMap(
     (part) => read(() => [...new WorkFolder(join(dir, part)).entries()]) ?? [],
   );
   const state = read(() => new WorkFolder(dir).read("state"));

@@ -1,3 +1,4 @@
+import type { Plan } from "../core/plan.js";
 import { noticesTo } from "../core/progress.js";
 import { EvaluationCache } from "../protocol/evaluation-cache.js";
 import { Slots } from "../protocol/slots.js";
@@ -5,7 +6,7 @@ import { SpendingCaps } from "../protocol/spending-caps.js";
 import type { Execution } from "../protocol/work.js";
 import { Work } from "../protocol/work.js";
 import type { WorkSpec } from "../protocol/work-kinds.js";
-import type { Hooks } from "../resolve/options.js";
+import type { Hooks, PlanHook } from "../resolve/options.js";
 import type { ExecutionSpec } from "../resolve/spec.js";
 import { openQueue } from "./worker/orders.js";
 
@@ -40,4 +41,15 @@ export function withWork<T>(
   body: (work: Work) => Promise<T>,
 ): Promise<T> {
   return withExecution(spec, hooks, (execution) => Work.open(work, execution, body));
+}
+
+/** The bill comes first. Gives the plan if that is all that was asked for. */
+export async function planFirst<P extends Plan>(
+  spec: ExecutionSpec,
+  { onPlan }: PlanHook,
+  makePlan: () => P | Promise<P>,
+): Promise<P | undefined> {
+  if (spec.dryRun) return makePlan();
+  await onPlan?.(await makePlan(), !spec.yes && spec.maxCost === undefined && spec.maxTokens === undefined);
+  return undefined;
 }

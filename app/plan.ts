@@ -1,13 +1,16 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
+import { AUDIT_ROLLOUTS } from "../core/audit.js";
 import type { Candidate } from "../core/candidate.js";
-import { addUsage, NO_USAGE, tokensOf, type Usage } from "../core/chat.js";
+import { addUsage, NO_USAGE, tokensOf, totalUsage, type Usage } from "../core/chat.js";
 import { fileName } from "../core/file-name.js";
 import type { Cell } from "../core/job.js";
 import type { Spend } from "../core/journal.js";
 import { sum, unique } from "../core/lists.js";
+import type { Bill, PhaseCounts, Plan, Span } from "../core/plan.js";
 import { likelyGain, smallestGain } from "../core/power.js";
 import { Phase } from "../core/rollout.js";
+import { hasCheckout } from "../core/task.js";
 import type { Model } from "../models/client.js";
 import { costAt } from "../models/price.js";
 import { EvaluationCache } from "../protocol/evaluation-cache.js";
@@ -19,36 +22,10 @@ import { inspectFolder } from "../protocol/work-kinds.js";
 import type { PreparedJob } from "../resolve/job.js";
 import type { ExecutionSpec } from "../resolve/spec.js";
 import { WorkFolder } from "../system/work-folder.js";
+import { billOf, type Item, likeEarlier, requestOf, rolloutBySize, sizesOf, sumOfBills } from "./bill.js";
 
 /** Estimates stop reading further folders once they rest on this many rollouts. */
 const ENOUGH_ROLLOUTS = 200;
-
-export type PhaseCounts = Record<Phase, number>;
-
-/** What a dry run reports. */
-export interface Plan {
-  /** The most rollouts that are still to run. */
-  rollouts: PhaseCounts;
-  finished_rollouts: number;
-  /** About how many proposals the whole budget buys, if the method says. */
-  proposals: number | null;
-  test_rows: number;
-  /** The smallest gain that the test rows could tell from chance. Null when they could show none. */
-  smallest_gain_pp: number | null;
-  /** The gain that they detect four times in five, at the noise of real agents. */
-  likely_gain_pp?: number | null;
-  /** For `rollouts`, at the rates of earlier ones. Null when there are none; a null part is unknown. */
-  estimate: {
-    earlier_rollouts: number;
-    tokens: number | null;
-    cost: number | null;
-    /** If every slot stays busy. */
-    seconds: number;
-    /** False when a search is to come, and no earlier search by this method shows what its reflection uses. */
-    complete: boolean;
-  } | null;
-  simulated: boolean;
-}
 
 /** What a folder's journal shows. */
 interface History {
@@ -88,9 +65,13 @@ export function planEvaluations(
   const due = [...keys].filter((key) => !inherited.has(key) && !cache?.has(key)).length;
   const rollouts = byPhase((phase) => (phase === evaluating.phase ? due : 0));
   const { earlier } = relatives("runs", setup.names, dir, historyOf(dir));
+  const known = unique([...earlier, ...jobs.map(historyOf)]);
+  // Repeats that do not vary are skipped.
+  const fewest = Math.ceil(due / (evaluating.repeats ?? 1));
   return {
     ...outline(setup, finished, rollouts, rows.length),
-    estimate: estimate({ setup, execution }, rollouts, unique([...earlier, ...jobs.map(historyOf)]), []),
+    estimate: estimate({ setup, execution }, rollouts, known, []),
+    bill: billFor(setup, execution, { rollouts: [fewest, due], earlier: known }),
   };
 }
 
@@ -118,12 +99,100 @@ export function planJob(
   const own = historyOf(job.dir);
   const rollouts = byPhase((phase) => (only && only !== phase ? 0 : Math.max(0, wanted[phase] - own.finished[phase])));
   const { earlier, sameMethod } = relatives(root, cell, job.dir, own);
+  const proposals = method.plan ? Math.max(Number(!idle), method.plan(job.problem, settings).proposals) : null;
+  // A search may end early, and keep its baseline.
+  const fewest = rollouts.optimize / 10 + ((rollouts.validate + rollouts.test) * Number(!seedShared)) / (2 * repeats);
+  const asked = rollouts.optimize && ((proposals ?? job.problem.budget / 10) * rollouts.optimize) / job.problem.budget;
+  const search = { rollouts: rollouts.optimize, proposals: asked, sameMethod };
   return {
+    bill: billFor(job.setup, execution, { rollouts: [fewest, total(rollouts)], earlier, search }),
     ...outline(job.setup, total(own.finished), rollouts, included(splits.test)),
     // A job under the least budget is refused, so this one buys a proposal.
-    proposals: method.plan ? Math.max(Number(!idle), method.plan(job.problem, settings).proposals) : null,
+    proposals,
     estimate: estimate({ setup: job.setup, execution }, rollouts, earlier, sameMethod),
   };
+}
+
+/** `drafts` are the rules and the skills that have no checks or requests yet. */
+export function planAudit(
+  setup: Setup,
+  dir: string,
+  { rollouts: most, drafts }: { rollouts: number; drafts: number },
+  execution: ExecutionSpec,
+): Plan {
+  const own = historyOf(join(dir, AUDIT_ROLLOUTS));
+  const due = Math.max(0, most - own.finished.test);
+  const rollouts = byPhase((phase) => (phase === "test" ? due : 0));
+  const others = subfolders(dirname(dir)).map((name) => historyOf(join(dirname(dir), name, AUDIT_ROLLOUTS)));
+  const earlier = unique([...relatives("runs", setup.names, dir, own).earlier, ...others]);
+  const drafting: Item = {
+    model: setup.models.reflection,
+    count: drafts ? [1, 2 + drafts / 20] : [0, 0],
+    each: requestOf([4000, 50_000], [50, 16_000]),
+  };
+  return {
+    ...outline(setup, own.finished.test, rollouts, setup.task.rows.length),
+    estimate: estimate({ setup, execution }, rollouts, earlier, []),
+    bill: billFor(setup, execution, {
+      rollouts: [own.finished.test ? 0 : Math.min(due, Math.max(2 * setup.task.rows.length, 12)) / 2, due],
+      earlier,
+      more: [drafting],
+    }),
+  };
+}
+
+interface Billed {
+  rollouts: Span;
+  earlier: History[];
+  search?: { rollouts: number; proposals: number; sameMethod: History[] };
+  more?: Item[];
+}
+
+function billFor(setup: Setup, { concurrency }: ExecutionSpec, { rollouts, earlier, search, more = [] }: Billed): Bill {
+  const [{ task: model, reflection }, { texts, row }] = [setup.models, sizesOf(setup)];
+  const usageOf = (from: History[], purpose: Spend["purpose"]): Usage =>
+    totalUsage(from.map(({ usage }) => usage[purpose] ?? NO_USAGE));
+  const seen = sum(earlier.map(({ finished }) => total(finished)));
+  const known = likeEarlier(usageOf(earlier, "agent"), sum(earlier.map(({ seconds }) => seconds)), seen);
+  const isLong = hasCheckout(setup.task);
+  const items: Item[] = [
+    { model, count: rollouts, each: known ?? rolloutBySize(setup, Boolean(search?.rollouts)) },
+    ...more,
+  ];
+  if (setup.task.judged) {
+    const mayAsk =
+      !setup.task.checks ||
+      !setup.task.rows.length ||
+      setup.task.rows.some((one) => setup.task.checks?.of(one).some(({ judge, when }) => judge ?? when?.judge));
+    const bySize = requestOf([row, row + (isLong ? 20_000 : 5000)], [3, 400]);
+    items.push({
+      model: reflection,
+      count: [setup.task.checks ? 0 : rollouts[0], Number(mayAsk) * rollouts[1]],
+      each: likeEarlier(usageOf(earlier, "judge"), 0, seen) ?? bySize,
+    });
+  }
+  if (search?.rollouts) {
+    const searched = sum(search.sameMethod.map(({ finished }) => finished.optimize));
+    const perRollout = likeEarlier(
+      totalUsage([usageOf(search.sameMethod, "reflection"), usageOf(search.sameMethod, "probe")]),
+      searched,
+      searched,
+    );
+    const perProposal = requestOf([500, texts + 6000 + 8 * (row + (isLong ? 6000 : 1500))], [10, 4000]);
+    items.push({
+      model: reflection,
+      count: [0, perRollout ? search.rollouts : 2 * search.proposals],
+      each: perRollout ?? perProposal,
+    });
+    // A search makes its texts longer than those of a plain run.
+    if (known && !searched)
+      items.push({
+        model,
+        count: [0, rollouts[1] * (usageOf(earlier, "agent").requests / seen)],
+        each: requestOf([0, 2000], [0, 0]),
+      });
+  }
+  return billOf(items, concurrency, known ? "earlier work" : "sizes");
 }
 
 export function sumOfPlans(plans: readonly Plan[]): Plan {
@@ -146,6 +215,7 @@ export function sumOfPlans(plans: readonly Plan[]): Plan {
     smallest_gain_pp: smallestGain(testRows),
     likely_gain_pp: likelyGain(testRows),
     estimate: estimates.length ? estimate : null,
+    bill: sumOfBills(plans.map(({ bill }) => bill)),
     simulated: plans.some(({ simulated }) => simulated),
   };
 }
@@ -154,7 +224,7 @@ function byPhase(count: (phase: Phase) => number): PhaseCounts {
   return Object.fromEntries(Phase.options.map((phase) => [phase, count(phase)])) as PhaseCounts;
 }
 
-function outline({ simulated }: Setup, finished: number, rollouts: PhaseCounts, testRows: number): Plan {
+function outline({ simulated }: Setup, finished: number, rollouts: PhaseCounts, testRows: number): Omit<Plan, "bill"> {
   return {
     rollouts,
     finished_rollouts: finished,

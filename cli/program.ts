@@ -2,6 +2,7 @@ import { Command } from "@commander-js/extra-typings";
 import { readAsset } from "../system/assets.js";
 import { ablateCommand } from "./commands/ablate.js";
 import { aggregateCommand } from "./commands/aggregate.js";
+import { auditCommand } from "./commands/audit.js";
 import { compareCommand } from "./commands/compare.js";
 import { demoCommand } from "./commands/demo.js";
 import { doctorCommand } from "./commands/doctor.js";
@@ -22,6 +23,7 @@ import { workerCommand } from "./commands/worker.js";
 // Commands import `app/` only when they run, which keeps `--help` quick.
 const commands = [
   demoCommand,
+  auditCommand,
   initCommand,
   mineCommand,
   doctorCommand,

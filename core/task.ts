@@ -111,7 +111,7 @@ export interface Task<R extends Row = Row> {
   /** True when that hash covers all of the scorer, so that its stored scores need no checking. */
   isScorerKnown?: boolean;
   /** For a task with checks on what the agent did. `requireAble` refuses those that could never fire. */
-  checks?: { of(row: R): Check[]; requireAble(abilities: Abilities): Promise<void> };
+  checks?: { shared: readonly Check[]; of(row: R): Check[]; requireAble(abilities: Abilities): Promise<void> };
   /** For a task that tests a project's instructions. With `skills`, the agent gets just those files, each by its path among skills. */
   instructions?: { skills?: Record<string, string> };
   /** Whether these messages show all that the row asks, so that the rollout can end. */

@@ -6,7 +6,7 @@ import { z } from "zod";
  */
 export const ENGINE = 2;
 
-export const WorkKind = z.enum(["job", "run", "comparison", "ablation", "grade", "mine", "criteria"]);
+export const WorkKind = z.enum(["job", "run", "comparison", "ablation", "grade", "mine", "criteria", "audit"]);
 export type WorkKind = z.infer<typeof WorkKind>;
 
 /** Hashes of what a journal's dollars and scores were worked out from. Its tokens and answers outlive both. */

@@ -11,6 +11,7 @@ export const methods: Record<string, () => Promise<Method>> = {
   tavo: async () => (await import("./published/tavo/index.js")).tavo,
   race: async () => (await import("./race/index.js")).race,
   pool: async () => (await import("./pool/index.js")).pool,
+  prune: async () => (await import("./prune/index.js")).prune,
   identity: async () => (await import("./identity/index.js")).identity,
   rewrite: async () => (await import("./rewrite/index.js")).rewrite,
 };

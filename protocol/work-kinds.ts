@@ -2,6 +2,7 @@
 
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { AUDIT_ROLLOUTS } from "../core/audit.js";
 import { SIDE_FOLDERS } from "../core/comparison.js";
 import { InputError } from "../core/errors.js";
 import type { WorkFile, WorkKind } from "../core/work.js";
@@ -59,6 +60,13 @@ const KINDS: Record<WorkKind, Kind> = {
   },
   ablation: { command: "ablate", elsewhere: "move that folder away", files: [], result: "../ablation.json" },
   grade: { command: "grade", elsewhere: FRESH, files: [...GRADES, "grade.json"] },
+  audit: {
+    command: "audit",
+    elsewhere: OUT_DIR,
+    files: ["audit.json", "page", AUDIT_ROLLOUTS],
+    parts: [".", AUDIT_ROLLOUTS],
+    result: "audit.json",
+  },
   criteria: { command: "init", elsewhere: "move that folder away", files: [] },
   mine: {
     command: "mine",

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Communication } from "../core/candidate.js";
 import { isRecord } from "../core/json.js";
+import type { Plan } from "../core/plan.js";
 import type { OnProgress } from "../core/progress.js";
 import { Phase } from "../core/rollout.js";
 import type { MethodDefinition, TaskDefinition, TopologyDefinition } from "./define.js";
@@ -61,6 +62,8 @@ export const ExecutionOptions = z.object({
   exclude: z.array(z.string()).optional(),
   /** Skips the check that the user's own scorer still gives its stored scores. */
   trustScores: z.boolean().optional(),
+  /** Spends without asking, in a terminal too. */
+  yes: z.boolean().optional(),
   /** Says what would run, and calls no model. */
   dryRun: z.boolean().default(false),
 });
@@ -100,8 +103,14 @@ export const JobOptions = z.strictObject({
 });
 export type JobOptions = z.output<typeof JobOptions>;
 
+export interface PlanHook {
+  /** Gets the plan before anything is paid for. If it throws, nothing is. `mayAsk` is false under a cap, or with `yes`. */
+  onPlan?(plan: Plan, mayAsk: boolean): void | Promise<void>;
+}
+
 export interface Hooks {
   onProgress?: OnProgress;
+
   /** When it aborts, nothing new starts, what is running finishes, and the call rejects with `Paused`. */
   signal?: AbortSignal;
 }

@@ -1,18 +1,18 @@
 import { Random } from "../core/random.js";
 import type { Row, Solution, Task } from "../core/task.js";
 import type { Received } from "../models/apis/codec.js";
+import { playCase } from "./cases.js";
 import { chanceOfSuccess, habitFor, teaches } from "./habits.js";
+import { SHELLS } from "./shells.js";
 import { asTeammate, delegations, inTeam } from "./team.js";
 import { typedFormat } from "./typed.js";
 import type { SimReply } from "./wire.js";
 
 const MINI_SUBMIT = "COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT";
 
-/** Each program's tool for commands, and its argument. */
-const SHELLS = { bash: "command", Bash: "command", exec_command: "cmd" };
-
 /** Plays an agent: it follows the row's reference solution or makes an ordinary mistake, one call per reply. */
 export function playAgent(task: Task, row: Row, request: Received): SimReply {
+  if (task.instructions) return playCase(task, row, request);
   const reference = task.reference?.(row, { relayed: inTeam(request) });
   if (!reference) return { content: "I cannot solve this." };
   const handOvers = delegations(request);

@@ -5,6 +5,8 @@ import type { Received } from "../models/apis/codec.js";
 import { responseOf, SERVED_APIS } from "../models/apis/index.js";
 import { sendError, serveLoopback } from "../system/loopback.js";
 import { playAgent } from "./agent.js";
+import { judgeCase } from "./cases.js";
+import { playDrafter } from "./drafter.js";
 import { toEmbeddings } from "./embeddings.js";
 import { playReflector } from "./reflector.js";
 import { type SimReply, toReply } from "./wire.js";
@@ -31,7 +33,8 @@ export function simulate(task: Task): (request: Received) => SimReply {
     const isAgent = request.messages[0]?.role === "system";
     const asked = request.messages[0]?.content ?? "";
     if (!isAgent && asked.includes("</answer_to_grade>")) return playJudge(task, rowIn(asked), asked);
-    const reflection = isAgent ? undefined : playReflector(request);
+    if (!isAgent && asked.includes("</statements>")) return judgeCase(asked);
+    const reflection = isAgent ? undefined : (playDrafter(asked) ?? playReflector(request));
     if (reflection) return reflection;
     const heard = request.messages.map(({ content }) => content).join("\n");
     const [continued] = conversations.find(([, turns]) => turns.every(({ content }) => heard.includes(content))) ?? [];

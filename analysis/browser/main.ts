@@ -2,6 +2,7 @@ import { messageOf } from "../../core/errors.js";
 import type { Activity } from "../overview.js";
 import type { ComparisonPage, JobPage } from "../page/data.js";
 import { refreshActivity } from "./activity.js";
+import { auditPage } from "./audit.js";
 import { comparisonPage } from "./comparison.js";
 import { isLive, load, reload, startPage } from "./data.js";
 import { add, type Child, h, keepingFocus, link, set } from "./dom.js";
@@ -26,6 +27,7 @@ let shown = "";
 
 /** The routes are `?filters`, a job's or a comparison's page, `PAGE/row` and `PAGE/rollout-…`. */
 async function view(route: string): Promise<Child> {
+  if (document.getElementById("audit")) return auditPage(route);
   const [, page, row, key] = /^((?:job|comparison)-[0-9a-f]+)(?:\/(\d+)|\/rollout-(\w+))?$/.exec(route) ?? [];
   if (!page) {
     filters = new URLSearchParams(route);

@@ -65,7 +65,7 @@ export async function rolloutPage(job: RowsPage, page: string, key: string): Pro
 }
 
 /** Always four parts, which line up across the two sides. */
-function sideView(title: HTMLElement, transcript: Transcript): Child {
+export function sideView(title: HTMLElement, transcript: Transcript): Child {
   const { outcome, tokens, team_facts, facts, failing_tests, feedback, answer, turns, key } = transcript;
   const speakers = unique(turns.map(({ speaker }) => speaker));
   const isPatch = /^(diff --git |--- )/.test(answer);

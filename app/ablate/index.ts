@@ -7,6 +7,7 @@ import { tokensOf } from "../../core/chat.js";
 import { CheckFailed, InputError } from "../../core/errors.js";
 import type { JobFile, SelectionFile } from "../../core/job.js";
 import { at, mean } from "../../core/lists.js";
+import type { Plan } from "../../core/plan.js";
 import { smallestGain } from "../../core/power.js";
 import { noticesTo } from "../../core/progress.js";
 import { type Rollout, scoresOf, usageOfAll } from "../../core/rollout.js";
@@ -17,13 +18,12 @@ import { evaluatePairs } from "../../protocol/pairs.js";
 import { Runner } from "../../protocol/runner.js";
 import type { WorkSpec } from "../../protocol/work-kinds.js";
 import { loadGrid } from "../../resolve/grid.js";
-import { ExecutionOptions, type Hooks } from "../../resolve/options.js";
+import { ExecutionOptions, type Hooks, type PlanHook } from "../../resolve/options.js";
 import { executionSpec } from "../../resolve/spec.js";
 import { writeJson } from "../../system/files.js";
 import { ablationPath, readAblation, WorkFolder } from "../../system/work-folder.js";
 import { readSelectedJob } from "../candidate-source.js";
-import { withWork } from "../execution.js";
-import type { Plan } from "../plan.js";
+import { planFirst, withWork } from "../execution.js";
 import { planEvaluations } from "../plan.js";
 import { StoredSetupOptions, withStoredSetup } from "../stored-setup.js";
 import { type Variant, variantsOf } from "./variants.js";
@@ -34,13 +34,13 @@ const Options = z.strictObject({
   /** The job's folder. */
   job: z.string(),
 });
-export type AblateOptions = z.input<typeof Options> & Hooks;
+export type AblateOptions = z.input<typeof Options> & Hooks & PlanHook;
 
 export type AblateResult =
   { status: "completed"; path: string; ablation: AblationFile } | { status: "planned"; plan: Plan };
 
 /** Puts each change of a job's incumbent back in turn, and measures the loss on validation rows. */
-export async function ablate({ onProgress, signal, ...given }: AblateOptions): Promise<AblateResult> {
+export async function ablate({ onProgress, signal, onPlan, ...given }: AblateOptions): Promise<AblateResult> {
   const { job: dir, ...options } = validate(Options, given, "ablate");
   const { job, selection } = readSelectedJob(dir);
   if (selection.incumbent.id === job.seed.id) {
@@ -56,11 +56,10 @@ export async function ablate({ onProgress, signal, ...given }: AblateOptions): P
     // Its own journal keeps this spending apart from the job's.
     const spec: WorkSpec = { kind: "ablation", dir: join(dir, "ablation"), identity: {} };
     const path = ablationPath(dir);
-    if (options.dryRun)
-      return {
-        status: "planned",
-        plan: planEvaluations({ setup, candidates, dir: spec.dir, jobs: [dir] }, evaluating, execution),
-      };
+    const plan = await planFirst(execution, { onPlan }, () =>
+      planEvaluations({ setup, candidates, dir: spec.dir, jobs: [dir] }, evaluating, execution),
+    );
+    if (plan) return { status: "planned", plan };
     const stored = (await isFinishedEarlier(spec, setup, notice)) && readAblation(dir);
     if (stored) return { status: "completed", path, ablation: stored };
 

@@ -2,6 +2,7 @@
 
 import type { Candidate } from "../../core/candidate.js";
 import type { JobFile } from "../../core/job.js";
+import type { Plan } from "../../core/plan.js";
 import type { Notice } from "../../core/progress.js";
 import type { Task } from "../../core/task.js";
 import type { PreparedJob } from "../../resolve/job.js";
@@ -9,7 +10,8 @@ import type { ConfirmOptions } from "../../resolve/options.js";
 import { DEFAULT_MARGIN } from "../../resolve/options.js";
 import type { ExecutionSpec } from "../../resolve/spec.js";
 import { confirmationDir, WorkFolder } from "../../system/work-folder.js";
-import { type Plan, sumOfPlans } from "../plan.js";
+import { between } from "../bill.js";
+import { sumOfPlans } from "../plan.js";
 import type { Comparing, Question } from "./folder.js";
 import { planComparison } from "./plan.js";
 import { sidesOfJob } from "./sides.js";
@@ -50,5 +52,7 @@ export function withConfirmation(
   const deployed = new WorkFolder(job.dir).read("selection")?.deployed ?? { ...job.file.seed, id: "not chosen yet" };
   const { expected: _expected, ...largest } = planComparison(confirming(job, deployed, options), execution, notice);
   const { test_rows, smallest_gain_pp, likely_gain_pp } = plan;
-  return { ...sumOfPlans([plan, largest]), test_rows, smallest_gain_pp, likely_gain_pp };
+  const both = sumOfPlans([plan, largest]);
+  // Where the baseline is kept, there is nothing to confirm.
+  return { ...both, bill: between(plan.bill, both.bill), test_rows, smallest_gain_pp, likely_gain_pp };
 }

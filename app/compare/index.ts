@@ -8,13 +8,20 @@ import { noticesTo, withoutRepeats } from "../../core/progress.js";
 import { validate } from "../../core/validate.js";
 import type { TopologyDefinition } from "../../resolve/define.js";
 import { loadGrid } from "../../resolve/grid.js";
-import { ConfirmOptions, ExecutionOptions, type Hooks, nameOr, SetupOptions } from "../../resolve/options.js";
+import {
+  ConfirmOptions,
+  ExecutionOptions,
+  type Hooks,
+  nameOr,
+  type PlanHook,
+  SetupOptions,
+} from "../../resolve/options.js";
 import type { OpenSetup } from "../../resolve/setup.js";
 import { withSetup } from "../../resolve/setup.js";
 import { executionSpec, setupSpec } from "../../resolve/spec.js";
 import { confirmationDir } from "../../system/work-folder.js";
 import { loadCandidate, readSelectedJob } from "../candidate-source.js";
-import { withExecution } from "../execution.js";
+import { planFirst, withExecution } from "../execution.js";
 import { StoredSetupOptions, withStoredSetup } from "../stored-setup.js";
 import { termsOf } from "./confirm.js";
 import { defaultFolder, type Question } from "./folder.js";
@@ -45,14 +52,14 @@ const Options = z.strictObject({
   seed: z.int().optional(),
   outDir: z.string().optional(),
 });
-export type CompareOptions = z.input<typeof Options> & Hooks;
+export type CompareOptions = z.input<typeof Options> & Hooks & PlanHook;
 
 export type CompareResult =
   | { status: "completed"; outDir: string; comparison: ComparisonFile }
   | { status: "planned"; outDir: string; plan: ComparisonPlan };
 
 /** Runs two sides on the same rows until it is clear how B differs from A. Running it again continues. */
-export async function compare({ onProgress, signal, ...given }: CompareOptions): Promise<CompareResult> {
+export async function compare({ onProgress, signal, onPlan, ...given }: CompareOptions): Promise<CompareResult> {
   const options = validate(Options, given, "compare");
   const { a, b, modelB: model, topologyB: topology, taskEndpointsB: taskEndpoints, split } = options;
   const [grid, notice] = [loadGrid(options.grid), withoutRepeats(noticesTo(onProgress))];
@@ -62,9 +69,13 @@ export async function compare({ onProgress, signal, ...given }: CompareOptions):
   const finish = async (question: Question, job?: JobFile, home?: string): Promise<CompareResult> => {
     const outDir = options.outDir ?? home ?? defaultFolder(question);
     const comparing = { ...question, dir: outDir, ...termsOf(options, at(question.sides, 0).setup.task, job) };
-    if (execution.dryRun) return { status: "planned", outDir, plan: planComparison(comparing, execution, notice) };
+    const plan = await planFirst(execution, { onPlan }, () => planComparison(comparing, execution, notice));
+    if (plan) return { status: "planned", outDir, plan };
     const comparison = await withExecution(execution, { onProgress, signal }, (shared) =>
-      runComparison(comparing, shared),
+      runComparison(comparing, {
+        ...shared,
+        onProgress: (event) => (event.type === "notice" ? notice(event.text) : onProgress?.(event)),
+      }),
     );
 
     return { status: "completed", outDir, comparison };

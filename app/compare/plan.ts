@@ -3,11 +3,12 @@ import { lookThatWouldTell } from "../../analysis/sequential.js";
 import type { Look } from "../../core/comparison.js";
 import { SIDE_FOLDERS } from "../../core/comparison.js";
 import { at } from "../../core/lists.js";
+import type { Plan } from "../../core/plan.js";
 import { TYPICAL_DISAGREEMENT } from "../../core/power.js";
 import type { Notice } from "../../core/progress.js";
 import { inspectFolder } from "../../protocol/work-kinds.js";
 import type { ExecutionSpec } from "../../resolve/spec.js";
-import type { Plan } from "../plan.js";
+import { between } from "../bill.js";
 import { planEvaluations, sumOfPlans } from "../plan.js";
 import { sameness } from "./contest.js";
 import type { Comparing } from "./folder.js";
@@ -45,5 +46,10 @@ export function planComparison(comparing: Comparing, execution: ExecutionSpec, n
         ),
       ),
     );
-  return { ...planFor(looks.at(-1)), expected: planFor(lookThatWouldTell(looks, TYPICAL_GAP, TYPICAL_DISAGREEMENT)) };
+  const most = planFor(looks.at(-1));
+  return {
+    ...most,
+    bill: between(planFor(looks[0]).bill, most.bill),
+    expected: planFor(lookThatWouldTell(looks, TYPICAL_GAP, TYPICAL_DISAGREEMENT)),
+  };
 }

@@ -5,6 +5,7 @@ import { sumUpComparison } from "../../analysis/comparison-words.js";
 import { InputError, messageOf, Paused } from "../../core/errors.js";
 import type { Cell } from "../../core/job.js";
 import { groupBy, unique } from "../../core/lists.js";
+import type { Plan } from "../../core/plan.js";
 import { describePower } from "../../core/power.js";
 import type { Notice, OnProgress, ProgressEvent } from "../../core/progress.js";
 import { noticesTo, withoutRepeats } from "../../core/progress.js";
@@ -18,7 +19,7 @@ import { type Grid, loadGrid } from "../../resolve/grid.js";
 import { type PreparedJob, prepareJob } from "../../resolve/job.js";
 import { SIM } from "../../resolve/models.js";
 import type { Hooks } from "../../resolve/options.js";
-import { JobOptions } from "../../resolve/options.js";
+import { JobOptions, type PlanHook } from "../../resolve/options.js";
 import { taskEndpointsSource } from "../../resolve/routes.js";
 import { SetupPool } from "../../resolve/setup-pool.js";
 import type { ExecutionSpec } from "../../resolve/spec.js";
@@ -26,12 +27,13 @@ import { executionSpec, jobSpec } from "../../resolve/spec.js";
 import { confirmationDir } from "../../system/work-folder.js";
 import { confirming, withConfirmation } from "../compare/confirm.js";
 import { runComparison } from "../compare/looks.js";
-import { withExecution } from "../execution.js";
-import { type Plan, planJob, sumOfPlans } from "../plan.js";
+import { planFirst, withExecution } from "../execution.js";
+import { planJob, sumOfPlans } from "../plan.js";
 import { type GridJob, GridOptions, type GridSelection, type JobStatus, selectJobs, statusOf } from "./jobs.js";
 
 export type RunGridOptions = GridSelection &
-  Hooks & {
+  Hooks &
+  PlanHook & {
     /** Told each job's state at the start and whenever it changes, and its progress while it runs. */
     onJob?(job: JobStatus, progress?: Extract<ProgressEvent, { type: "progress" }>): void;
   };
@@ -43,7 +45,13 @@ export interface GridResult {
 }
 
 /** Runs the missing jobs of a grid's studies, under common limits and caps. A job that fails does not stop the rest. */
-export async function runGrid({ onProgress, signal, onJob, ...given }: RunGridOptions = {}): Promise<GridResult> {
+export async function runGrid({
+  onProgress,
+  signal,
+  onJob,
+  onPlan,
+  ...given
+}: RunGridOptions = {}): Promise<GridResult> {
   const options = validate(GridOptions, given, "grid");
   const grid = loadGrid(options.grid);
   const jobs = selectJobs(grid, options).map(statusOf);
@@ -51,7 +59,8 @@ export async function runGrid({ onProgress, signal, onJob, ...given }: RunGridOp
   for (const job of jobs) onJob?.(job);
   const study = new Study(grid, options, { onProgress, signal, onJob });
   try {
-    if (options.dryRun) return { jobs, plan: await study.plan(jobs) };
+    const plan = await planFirst(study.execution, { onPlan }, () => study.plan(jobs));
+    if (plan) return { jobs, plan };
     const evaluationCache = options.evaluationCache ?? join(options.out, ".evaluation-cache");
     await withExecution({ ...study.execution, evaluationCache }, { onProgress, signal }, (shared) =>
       study.run(jobs, shared),

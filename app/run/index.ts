@@ -5,6 +5,7 @@ import { InputError } from "../../core/errors.js";
 import { fileName } from "../../core/file-name.js";
 import { admitRows } from "../../core/gate.js";
 import { at, groupBy, sortedBy, unique } from "../../core/lists.js";
+import type { Plan } from "../../core/plan.js";
 import { describePower } from "../../core/power.js";
 import type { Notice } from "../../core/progress.js";
 import { noticesTo } from "../../core/progress.js";
@@ -19,15 +20,14 @@ import type { Setup } from "../../protocol/setup.js";
 import { setupIdentity } from "../../protocol/setup.js";
 import type { WorkSpec } from "../../protocol/work-kinds.js";
 import { loadGrid } from "../../resolve/grid.js";
-import { ExecutionOptions, type Hooks, Repeats, SetupOptions } from "../../resolve/options.js";
+import { ExecutionOptions, type Hooks, type PlanHook, Repeats, SetupOptions } from "../../resolve/options.js";
 import { jobsNearby, rowsSeenFor } from "../../resolve/searched.js";
 import { withSetup } from "../../resolve/setup.js";
 import { executionSpec, setupSpec } from "../../resolve/spec.js";
 import { writeJson } from "../../system/files.js";
 import { WorkFolder } from "../../system/work-folder.js";
 import { loadCandidate, searchedBy } from "../candidate-source.js";
-import { withWork } from "../execution.js";
-import type { Plan } from "../plan.js";
+import { planFirst, withWork } from "../execution.js";
 import { planEvaluations } from "../plan.js";
 import { readLines } from "./lines.js";
 import type { Layout } from "./outputs.js";
@@ -54,7 +54,7 @@ const Options = z.strictObject({
   fresh: z.boolean().default(false),
 });
 type Options = z.output<typeof Options>;
-export type RunOptions = z.input<typeof Options> & Hooks;
+export type RunOptions = z.input<typeof Options> & Hooks & PlanHook;
 
 export interface RunResult {
   outDir: string;
@@ -67,7 +67,7 @@ export interface RunResult {
 }
 
 /** Scores fixed texts on some rows. Running it again continues. */
-export async function run({ onProgress, signal, ...given }: RunOptions): Promise<RunResult> {
+export async function run({ onProgress, signal, onPlan, ...given }: RunOptions): Promise<RunResult> {
   const options = checked(validate(Options, given, "run"));
   const [grid, notice] = [loadGrid(options.grid), noticesTo(onProgress)];
   const [spec, execution] = [setupSpec(grid, options, notice), executionSpec(grid, options)];
@@ -84,15 +84,10 @@ export async function run({ onProgress, signal, ...given }: RunOptions): Promise
     const work: WorkSpec = { kind: "run", dir, identity, fresh };
     const isOld = await isFinishedEarlier(work, setup, notice);
     if (options.out) readLines(options.out, idField(layout));
-    if (execution.dryRun) {
-      const plan = planEvaluations(
-        { setup, candidates, dir },
-        { phase: "test", rows, seed, repeats },
-        execution,
-        fresh,
-      );
-      return { outDir: dir, rollouts: [], plan };
-    }
+    const plan = await planFirst(execution, { onPlan }, () =>
+      planEvaluations({ setup, candidates, dir }, { phase: "test", rows, seed, repeats }, execution, fresh),
+    );
+    if (plan) return { outDir: dir, rollouts: [], plan };
     const resultOf = ([rollouts = [], before = rollouts]: Rollout[][]): RunResult => {
       const ran = new Set(rollouts.map(({ row }) => row));
       const summary: RunSummary = {

@@ -1,8 +1,7 @@
 import { Command } from "@commander-js/extra-typings";
 import { example, list } from "../flags/parse.js";
 import { addExecutionFlags } from "../flags/rollouts.js";
-import { printPlan } from "../print/plan.js";
-import { withProgress } from "../print/progress.js";
+import { printPlan, withBill } from "../print/plan.js";
 
 const command = new Command("ablate")
   .description("put each of a job's changes back in turn, and tell what it contributed")
@@ -23,7 +22,7 @@ export const ablateCommand = addExecutionFlags(command)
   .action(async (job, { json, ...flags }) => {
     const { ablate } = await import("../../app/ablate/index.js");
     const { formatAblation } = await import("../print/ablation.js");
-    const result = await withProgress((hooks) => ablate({ ...flags, job, ...hooks }));
+    const result = await withBill((hooks) => ablate({ ...flags, job, ...hooks }));
     if (result.status === "planned") printPlan(result.plan);
     else process.stdout.write(json ? `${JSON.stringify(result.ablation)}\n` : formatAblation(result.ablation));
   });

@@ -3,8 +3,7 @@ import { Command, Option } from "@commander-js/extra-typings";
 import { CheckFailed } from "../../core/errors.js";
 import { example, list, whole } from "../flags/parse.js";
 import { addExecutionFlags, addLimitFlags, marginFlag, maxRowsFlag, repeatsFlag } from "../flags/rollouts.js";
-import { printPlan } from "../print/plan.js";
-import { withProgress } from "../print/progress.js";
+import { printPlan, withBill } from "../print/plan.js";
 
 const choosing = new Command("compare")
   .description("run two sides on the same rows until it is clear which is better, and which is cheaper")
@@ -39,7 +38,7 @@ export const compareCommand = addExecutionFlags(addLimitFlags(choosing))
   .action(async (a, b, others, { json, markdown, ...flags }, command) => {
     const { compare } = await import("../../app/compare/index.js");
     const print = await import("../print/comparison.js");
-    const result = await withProgress((hooks) => compare({ ...flags, a, b, others, ...hooks }));
+    const result = await withBill((hooks) => compare({ ...flags, a, b, others, ...hooks }));
     if (result.status === "planned") {
       printPlan(result.plan, { out_dir: result.outDir });
       return console.error(print.describeExpected(result.plan));

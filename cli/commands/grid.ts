@@ -5,8 +5,7 @@ import { groupBy } from "../../core/lists.js";
 import { printable } from "../../core/text.js";
 import { example, list, whole } from "../flags/parse.js";
 import { addExecutionFlags, marginFlag, maxRowsFlag, repeatsFlag } from "../flags/rollouts.js";
-import { printPlan } from "../print/plan.js";
-import { withProgress } from "../print/progress.js";
+import { printPlan, withBill } from "../print/plan.js";
 
 const seeds = (text: string, earlier: number[] | undefined): number[] => [
   ...(earlier ?? []),
@@ -52,7 +51,7 @@ export const gridCommand = addExecutionFlags(choosing)
     }
 
     const { runGrid } = await import("../../app/grid/index.js");
-    const { jobs, plan } = await withProgress((hooks, screen) => {
+    const { jobs, plan } = await withBill((hooks, screen) => {
       const table = new GridTable(screen);
       return runGrid({ ...options, ...hooks, onJob: (job, progress) => flags.dryRun || table.update(job, progress) });
     });

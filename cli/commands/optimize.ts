@@ -1,8 +1,7 @@
 import { Option } from "@commander-js/extra-typings";
 import { example, list, whole } from "../flags/parse.js";
 import { marginFlag, maxRowsFlag, repeatsFlag, rolloutCommand } from "../flags/rollouts.js";
-import { printPlan } from "../print/plan.js";
-import { withProgress } from "../print/progress.js";
+import { printPlan, withBill } from "../print/plan.js";
 
 export const optimizeCommand = rolloutCommand("optimize")
   .description("run one job: search, validate, then test on held-out rows")
@@ -32,7 +31,7 @@ export const optimizeCommand = rolloutCommand("optimize")
   .action(async (flags) => {
     const { optimize } = await import("../../app/optimize.js");
     const { describeResult } = await import("../print/verdicts.js");
-    const { status, cellId, out, simulated, selection, result, comparison, plan } = await withProgress((hooks) =>
+    const { status, cellId, out, simulated, selection, result, comparison, plan } = await withBill((hooks) =>
       optimize({ ...flags, ...hooks }),
     );
     if (plan) return printPlan(plan, { cell_id: cellId, out });

@@ -2,8 +2,7 @@ import { Option } from "@commander-js/extra-typings";
 import { example } from "../flags/parse.js";
 import { repeatsFlag, rolloutCommand } from "../flags/rollouts.js";
 import { addRowFlags } from "../flags/rows.js";
-import { printPlan } from "../print/plan.js";
-import { withProgress } from "../print/progress.js";
+import { printPlan, withBill } from "../print/plan.js";
 import { say } from "../print/say.js";
 
 export const runCommand = rolloutCommand("run")
@@ -21,7 +20,7 @@ export const runCommand = rolloutCommand("run")
   .action(async ({ batch: _batch, ...flags }) => {
     const { run } = await import("../../app/run/index.js");
     const { describeRun } = await import("../print/run.js");
-    const { outDir, plan, summary } = await withProgress((hooks) => run({ ...flags, ...hooks }));
+    const { outDir, plan, summary } = await withBill((hooks) => run({ ...flags, ...hooks }));
     if (plan) printPlan(plan, { out_dir: outDir });
     if (!summary) return;
     say(describeRun(summary).join("\n"));

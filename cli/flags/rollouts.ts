@@ -61,6 +61,7 @@ export function addExecutionFlags<Args extends unknown[], Flags extends OptionVa
   return command
     .optionsGroup("Running:")
     .option("--dry-run", "say what would run and what it might cost; call no model")
+    .addOption(new Option("-y, --yes", "spend without asking").hideHelp())
     .addOption(maxCostFlag())
     .addOption(maxTokensFlag())
     .option("--concurrency <n>", "rollouts at once (default: the grid's 8; 256 with --queue)", whole(1))

@@ -8,6 +8,7 @@ import { sortedBy } from "../../core/lists.js";
 import { plural, spending } from "../../core/numbers.js";
 import { printable } from "../../core/text.js";
 import { describeChecks } from "./checks.js";
+import { asMarkdown } from "./markdown.js";
 
 function titleOf({ verdict, simulated }: ComparisonFile): string {
   return `Verdict${simulated ? " (simulated)" : ""}: ${verdict}.`;
@@ -48,19 +49,19 @@ export function formatComparison(file: ComparisonFile, words?: readonly string[]
 
 /** For a pull request. It holds no text of a row or a prompt. */
 export function comparisonMarkdown(file: ComparisonFile): string {
-  const plain = (text: string): string =>
-    printable(text)
-      .replace(/\s+/g, " ")
-      .replace(/[\\`*_[\]<>|&~@#$]/g, (mark) => `&#${mark.charCodeAt(0)};`);
   const partsOf = (one: ComparisonFile): string[] => [
-    `**${titleOf(one)}** ${sumUpComparison(one, file.variants && plain(one.b.name))}`,
+    `**${titleOf(one)}** ${sumUpComparison(one, file.variants && asMarkdown(one.b.name))}`,
     comparisonFacts(one)
-      .map(([name, value]) => `- **${name}:** ${plain(value)}`)
+      .map(([name, value]) => `- **${name}:** ${asMarkdown(value)}`)
       .join("\n"),
     ...describeChecks({ A: one.a.checks, B: one.b.checks }, "markdown"),
-    ...remarksOf({ ...one, flaky_ids: [] }).map(plain),
+    ...remarksOf({ ...one, flaky_ids: [] }).map(asMarkdown),
   ];
-  const parts = [`### promptgrid on ${plain(file.dataset)}`, ...inOrder(file).flatMap(partsOf), ...correctionOf(file)];
+  const parts = [
+    `### promptgrid on ${asMarkdown(file.dataset)}`,
+    ...inOrder(file).flatMap(partsOf),
+    ...correctionOf(file),
+  ];
   return `${parts.filter(Boolean).join("\n\n")}\n`;
 }
 

@@ -1,9 +1,17 @@
-import type { Plan } from "../../app/plan.js";
-import { duration, spending } from "../../core/numbers.js";
+import { createInterface } from "node:readline/promises";
+import { CheckFailed } from "../../core/errors.js";
+import { duration } from "../../core/numbers.js";
+import type { Bill, Plan, Span } from "../../core/plan.js";
+import type { Hooks, PlanHook } from "../../resolve/options.js";
+import { type Screen, withProgress } from "./progress.js";
 
 /** Prints a dry run: in words on standard error, and as one JSON line, with `about`, on standard output. */
 export function printPlan(plan: Plan, about: object = {}): void {
-  const { rollouts, finished_rollouts, proposals, estimate, simulated } = plan;
+  console.error(describePlan(plan));
+  console.log(JSON.stringify({ status: "planned", ...about, ...plan }));
+}
+
+function describePlan({ rollouts, finished_rollouts, proposals, bill, simulated }: Plan): string {
   const phases = Object.entries(rollouts).filter(([, count]) => count > 0);
   const lines = [
     phases.length
@@ -11,22 +19,38 @@ export function printPlan(plan: Plan, about: object = {}): void {
       : "There is nothing left to run.",
     finished_rollouts > 0 && `${finished_rollouts} are finished, and will not be paid for again.`,
     proposals !== null && `The budget buys about ${proposals} proposals.`,
-    phases.length > 0 && describeEstimate(estimate),
+    bill.tokens[1] > 0 && describeBill(bill),
     simulated && "The model is simulated.",
   ];
-  console.error(lines.filter(Boolean).join("\n"));
-  console.log(JSON.stringify({ status: "planned", ...about, ...plan }));
+  return lines.filter(Boolean).join("\n");
 }
 
-function describeEstimate(estimate: Plan["estimate"]): string {
-  if (!estimate)
-    return "There are no earlier rollouts to estimate from. A few from `promptgrid run --limit 4` will do.";
-  const { earlier_rollouts, tokens, cost, seconds, complete } = estimate;
+function describeBill({ tokens, cost, seconds, basis }: Bill): string {
+  const span = (values: Span, text: (value: number) => string): string => values.map(text).join(" to ");
   const parts = [
-    spending({ tokens, cost }),
-    cost === null && "cost unknown",
-    `${duration(seconds)} with every slot busy`,
+    cost?.[1] &&
+      span(cost, (dollars) => `$${dollars < 0.1 ? dollars.toPrecision(1) : dollars.toFixed(dollars < 10 ? 2 : 0)}`),
+    `${span(tokens, (count) => count.toLocaleString("en", { notation: "compact" }))} tokens`,
+    span(seconds, duration),
   ];
-  const gap = complete ? "" : " This leaves out work that no earlier run shows, such as a new method's reflection.";
-  return `Estimate from ${earlier_rollouts} earlier rollouts: ${parts.filter(Boolean).join(" · ")}.${gap}`;
+  const from = basis === "sizes" ? "the texts' sizes. It narrows once some rollouts have run" : basis;
+  return `Expect ${parts.filter(Boolean).join(", ")}, going by ${from}.${cost ? "" : " For dollars, pass --price IN,OUT."}`;
+}
+
+/** As `withProgress`, for work that costs money. It shows the bill, and in a terminal asks before spending without a cap. */
+export function withBill<T>(work: (hooks: Required<Hooks & PlanHook>, screen: Screen) => Promise<T>): Promise<T> {
+  return withProgress((hooks, screen) => {
+    const onPlan = async (plan: Plan, mayAsk: boolean): Promise<void> => {
+      if (!plan.bill.tokens[1] || (plan.simulated && plan.bill.cost?.[1] === 0)) return;
+      screen.say(describePlan(plan));
+      if (!mayAsk || !process.stdin.isTTY || !process.stderr.isTTY) return;
+      const terminal = createInterface({ input: process.stdin, output: process.stderr });
+      const answer = await terminal
+        .question("There is no --max-cost or --max-tokens. Go on? (--yes skips this) [y/N] ")
+        .catch(() => "");
+      terminal.close();
+      if (!/^y(es)?$/i.test(answer.trim())) throw new CheckFailed("Stopped. Nothing was spent.");
+    };
+    return work({ ...hooks, onPlan }, screen);
+  });
 }

@@ -48,6 +48,7 @@ export function withChecks<R extends Row, T extends Task<R>>(task: T & Task<R>, 
     ownScorer: hash(CHECKS_VERSION, task.ownScorer ?? null, judgeIdentity(), JSON.stringify([shared, [...own]])),
     isScorerKnown: !task.ownScorer,
     checks: {
+      shared,
       of: checksOf,
       async requireAble(abilities) {
         const faultIn = async (checks: readonly AnyCheck[]): Promise<string | undefined> =>

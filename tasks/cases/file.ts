@@ -32,7 +32,7 @@ const marks = z.array(z.coerce.string()).default([]);
 /** What `audit` needs in order only to add to the file later. Rules are known by a hash of their words. */
 export const Drafted = z.strictObject({
   by: text.describe("The model that wrote this file."),
-  rules: marks.describe("The rules that it has written checks for."),
+  rules: marks.describe("The rules and skills that it has written for."),
   background: marks.describe("Those that state a fact."),
   cannot_arise: marks.describe("Those that cannot arise in a sandbox."),
 });

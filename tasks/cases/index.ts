@@ -78,7 +78,7 @@ function readSuite(path: string, { untrusted }: TaskContext): Suite {
   return suiteOf(path, file);
 }
 
-async function openSuite(suite: Suite, context: TaskContext): Promise<Task<CaseRow>> {
+export async function openSuite(suite: Suite, context: TaskContext): Promise<Task<CaseRow>> {
   const { name, source, cases } = suite;
   const twin = cases.find(({ id }, index) => cases.findIndex((other) => other.id === id) < index);
   if (twin)
@@ -90,7 +90,7 @@ async function openSuite(suite: Suite, context: TaskContext): Promise<Task<CaseR
   const openPlace = pMemoize(
     async (place: CasePlace) => {
       const copied = await copyWorkspace(place, [source], context);
-      const { setup } = place;
+      const setup = place.setup === "" ? "true" : place.setup;
       const backend = repoBackend({
         repository: copied.repository,
         setup,

@@ -1,0 +1,2 @@
+// Generated.
+export const STOPWORDS = ["a", "an", "the"];
