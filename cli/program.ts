@@ -19,6 +19,7 @@ import { showCommand } from "./commands/show.js";
 import { toolsCommand } from "./commands/tools.js";
 import { viewCommand } from "./commands/view.js";
 import { workerCommand } from "./commands/worker.js";
+import { addPlanFlags } from "./wait.js";
 
 // Commands import `app/` only when they run, which keeps `--help` quick.
 const commands = [
@@ -61,6 +62,9 @@ export async function buildProgram(words: readonly string[]): Promise<Command> {
   for (const command of commands) program.addCommand(command.exitOverride());
   for (const command of takingTasks.filter((one) => words.includes(one.name()))) {
     (await import("./flags/task.js")).addTaskFlags(command as unknown as Command<unknown[]>);
+  }
+  for (const command of commands.filter((one) => words.includes(one.name()))) {
+    if (command.options.some(({ long }) => long === "--max-tokens")) addPlanFlags(command as unknown as Command);
   }
   return program;
 }

@@ -127,6 +127,8 @@ export interface ChatRequest {
   showsPictures?: boolean;
   /** What is sent in place of `messages` and `tools`, which then only describe it. */
   verbatim?: Verbatim;
+  /** Stands for the next request that a program on its own login sends by itself, of up to `input` tokens. */
+  witnessed?: { input: number; next(): Promise<{ usage: Metered; model?: string }> };
 }
 
 /**

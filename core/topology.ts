@@ -13,6 +13,8 @@ export interface ModelFacts {
   api: Api;
   provider?: string;
   window?: number;
+  /** The user's limit on requests at once. */
+  atOnce?: number;
 }
 
 /** What a team is given for one rollout. It cannot reach the row's gold answer. */

@@ -31,6 +31,8 @@ export interface Shell {
   ): Promise<CommandResult>;
   /** The path by which commands reach a mount's target. It differs only when there is no sandbox. */
   path(target: string): string;
+  /** What it was given, if it runs this machine's own programs. */
+  hosted?: { mounts: Mount[]; env?: Record<string, string> };
   close(): Promise<void>;
 }
 

@@ -13,7 +13,9 @@ export const ModelSettings = z.strictObject({
   id: z
     .string()
     .min(1)
-    .describe("The server's name for the model, <provider>:<name>, or local:<GGUF file or hub repository>."),
+    .describe(
+      "The server's name for the model, <provider>:<name>, claude-code:<name>, codex:<name>, or local:<GGUF file or hub repository>.",
+    ),
   revision: z.string().optional().describe("Tells apart weights that are served under one ID. It is never sent."),
   endpoints: z
     .array(z.url({ protocol: /^https?$/ }))
@@ -123,5 +125,11 @@ export function modelIdentity(model: ModelSettings, purposes: Purpose[]): Record
 }
 
 export function factsOf(model: ModelSettings): ModelFacts {
-  return { id: model.id, api: apiOf(model), provider: model.provider, window: model.context_window };
+  return {
+    id: model.id,
+    api: apiOf(model),
+    provider: model.provider,
+    window: model.context_window,
+    atOnce: model.max_concurrent_requests,
+  };
 }

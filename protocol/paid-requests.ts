@@ -42,7 +42,7 @@ export type Label = Pick<Spend, "call" | "phase" | "purpose">;
 
 export function chatBound(
   model: ModelSettings,
-  { messages, tools, sampling, extra, verbatim, showsPictures }: ChatRequest,
+  { messages, tools, sampling, extra, verbatim, showsPictures, witnessed }: ChatRequest,
 ): Bound {
   const body: Record<string, unknown> = { max_tokens: sampling?.max_tokens, ...extra, ...model.extra_body };
   const limit = Math.max(
@@ -53,7 +53,8 @@ export function chatBound(
     model,
     [verbatim?.body ?? messages, verbatim ? null : tools, body],
     output && output * (Number(body.n ?? verbatim?.body.n) || 1),
-    showsPictures ? messages.flatMap(({ content }) => picturesIn(content)).length : 0,
+    (witnessed?.input ?? 0) +
+      (showsPictures ? messages.flatMap(({ content }) => picturesIn(content)).length * PICTURE_TOKENS : 0),
   );
 }
 
@@ -87,9 +88,9 @@ export async function paidEmbed(
 }
 
 /** No token is shorter than a byte. */
-function boundOf({ id, price: usual }: ModelSettings, sent: unknown, limit: number | undefined, pictures = 0): Bound {
+function boundOf({ id, price: usual }: ModelSettings, sent: unknown, limit: number | undefined, unseen = 0): Bound {
   const text = JSON.stringify(sent);
-  const input = Buffer.byteLength(text) + TEMPLATE_TOKENS + pictures * PICTURE_TOKENS;
+  const input = Buffer.byteLength(text) + TEMPLATE_TOKENS + unseen;
   // A write that is kept for long costs more.
   const price = usual && /"ttl":"\d+h"/.test(text) ? withLongWrites(usual) : usual;
   const output = limit ?? UNLIMITED_REPLY;

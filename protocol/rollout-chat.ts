@@ -65,6 +65,8 @@ export function replaying(chat: Chat, kept: Map<string, KeptReply>, keep: (kept:
     return paid;
   };
   return async (request) => {
+    // Only the program itself could be given such a reply again.
+    if (request.witnessed) return chat(request);
     const content = request.verbatim?.name ?? hash(request);
     repeats.set(content, (repeats.get(content) ?? 0) + 1);
     const name = `${content}-${repeats.get(content)}`;

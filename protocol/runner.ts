@@ -3,6 +3,7 @@ import { NO_USAGE } from "../core/chat.js";
 import { hash } from "../core/hash.js";
 import { settleAll } from "../core/lists.js";
 import type { Rollout } from "../core/rollout.js";
+import { loginCautions } from "../models/logins/names.js";
 import { keepPictures } from "../system/pictures.js";
 import type { WorkFolder } from "../system/work-folder.js";
 import { judgeAgreement } from "./agreement.js";
@@ -63,7 +64,11 @@ export class Runner {
     requireBound(work.execution.caps, setup.models.task, "evaluation");
     await updateBasis(work, setup, place.part);
     const runner = new Runner(work, setup, place);
-    work.cautions ??= await judgeAgreement(setup, work, runner.ledger);
+    const { task, reflection } = setup.models;
+    work.cautions ??= [
+      ...loginCautions([task, ...(setup.task.judged ? [reflection] : [])].map(({ settings }) => settings.id)),
+      ...(await judgeAgreement(setup, work, runner.ledger)),
+    ];
     return runner;
   }
 

@@ -5,6 +5,7 @@ import { suggest } from "../core/text.js";
 import type { Topology } from "../core/topology.js";
 import { validate } from "../core/validate.js";
 import { LOCAL } from "../models/local/weights.js";
+import { LOGINS, loginOf } from "../models/logins/names.js";
 import { PROVIDERS, providerAt, splitProvider } from "../models/providers.js";
 import { apiOf, ModelSettings } from "../models/settings.js";
 import type { Grid } from "./grid.js";
@@ -96,7 +97,8 @@ export class ModelResolver {
   ) {}
 
   reflectsForItself({ task, reflection }: ModelNames): boolean {
-    const isOurs = task === SIM || this.#entry(task).id.startsWith(LOCAL);
+    const { id } = this.#entry(task);
+    const isOurs = task === SIM || id.startsWith(LOCAL) || loginOf(id);
     return (
       reflection === task && !(this.options.reflectionEndpoint ?? (!isOurs && process.env.REFLECTION_MODEL_BASE_URL))
     );
@@ -114,6 +116,16 @@ export class ModelResolver {
     if (name === SIM || entry.id.startsWith(LOCAL)) {
       if (options[option]) notice(`${name} runs inside promptgrid, so ${flag} is not used.`);
       return spec;
+    }
+    const login = loginOf(entry.id);
+    if (login) {
+      if (!login.model) throw new InputError(`Give a model's ID after "${entry.id}".`);
+      if (options[option] || entry.endpoints.length || entry.api_key_env)
+        throw new InputError(
+          `${name} uses the program's own login and server. Leave out ${flag}, endpoints and api_key_env.`,
+        );
+      const { api, prices } = LOGINS[login.name];
+      return { ...spec, settings: { ...entry, api }, priceList: prices };
     }
     if (entry.chat_template) {
       throw new InputError(

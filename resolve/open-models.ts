@@ -7,6 +7,8 @@ import { ModelClient } from "../models/client.js";
 import { listedPrice } from "../models/listed-price.js";
 import { LocalModel } from "../models/local/model.js";
 import { LOCAL, weightsOf } from "../models/local/weights.js";
+import { LoginModel } from "../models/logins/model.js";
+import { loginOf } from "../models/logins/names.js";
 import type { Price } from "../models/price.js";
 import type { ModelSettings } from "../models/settings.js";
 import type { Setup } from "../protocol/setup.js";
@@ -20,6 +22,8 @@ export function keyOf({ api_key_env }: ModelSettings): string | undefined {
 
 /** Nothing is sent, and no local server starts, before the first request. */
 export function openModel({ settings, dir }: ModelSpec, notice: Notice): Model {
+  const login = loginOf(settings.id);
+  if (login) return new LoginModel(settings, login);
   if (!settings.id.startsWith(LOCAL)) return new ModelClient(settings, keyOf(settings));
   const template = settings.chat_template && resolve(dir, settings.chat_template);
   return new LocalModel(settings, { weights: weightsOf(settings.id.slice(LOCAL.length), dir), template }, notice);
@@ -28,7 +32,14 @@ export function openModel({ settings, dir }: ModelSpec, notice: Notice): Model {
 /** The user's price, or else the listed one of a model that is named with its provider. */
 export async function priceOf({ name, settings, priceList }: ModelSpec, notice: Notice): Promise<Price | undefined> {
   if (settings.price || !priceList) return settings.price;
-  const listed = dearerTierIn(settings.extra_body) ? undefined : await listedPrice(priceList, settings.id);
+  const login = loginOf(settings.id);
+  const listed = dearerTierIn(settings.extra_body)
+    ? undefined
+    : await listedPrice(priceList, login?.model ?? settings.id);
+  if (login) {
+    notice(`${name} runs your own program, within your plan. Dollars are an estimate at API prices, and no bill.`);
+    return listed?.price;
+  }
   notice(
     listed
       ? `${name} is priced as ${listed.entry}: $${listed.price.input} in and $${listed.price.output} out for a million tokens.`

@@ -130,5 +130,9 @@ export async function findBubblewrap(complain?: (why: string) => void): Promise<
   });
   const over = (rootfs: string): Sandbox =>
     sandbox(() => [...AS_ROOT, "--overlay-src", rootfs, "--tmp-overlay", "/", ...basics]);
-  return { ...sandbox(() => [...basics, ...temporary("/root"), ...hostSystem()], "/root"), ...(overlays && { over }) };
+  return {
+    ...sandbox(() => [...basics, ...temporary("/root"), ...hostSystem()], "/root"),
+    isHosted: true,
+    ...(overlays && { over }),
+  };
 }

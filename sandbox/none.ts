@@ -15,6 +15,7 @@ function linkIfEmpty(source: string, place: string): void {
 /** Runs on the host, with a clean environment and a home of its own. It protects nothing else. */
 export const noSandbox: Sandbox = {
   name: "none",
+  isHosted: true,
   async launch(spec) {
     const scratch = makeScratch(spec.scratchRoot);
     const home = join(scratch, "home");

@@ -35,6 +35,8 @@ export interface Launch {
 
 export interface Sandbox {
   name: string;
+  /** True if it runs this machine's own programs, and not an image's. */
+  isHosted?: boolean;
   launch(spec: ShellSpec): Promise<Launch>;
 }
 

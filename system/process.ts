@@ -30,6 +30,8 @@ export interface Program {
   /** Its exit status, or null if a signal ended it. Nothing else in its process group is left by then. */
   exited: Promise<number | null>;
   kill(): void;
+  /** Asks it to end. */
+  terminate(): void;
 }
 
 /** Starts a program that cannot outlive us. Its own process group keeps Ctrl-C from ending work that is paid for. */
@@ -44,13 +46,14 @@ export function startProgram(command: readonly string[], { cwd, env, grace = 0 }
     stdio: ["pipe", "pipe", "pipe", "pipe"],
   });
   let ended = false;
-  const kill = (): void => {
+  const send = (signal: NodeJS.Signals): void => {
     try {
-      if (child.pid && !ended) process.kill(-child.pid, "SIGKILL");
+      if (child.pid && !ended) process.kill(-child.pid, signal);
     } catch {
       // The group has ended by itself.
     }
   };
+  const kill = (): void => send("SIGKILL");
   const exited = new Promise<number | null>((resolve, reject) => {
     child.once("exit", (exitCode) => {
       kill();
@@ -59,7 +62,15 @@ export function startProgram(command: readonly string[], { cwd, env, grace = 0 }
     });
     if (!child.pid) void child.then(reject);
   });
-  return { pid: child.pid, stdin: child.stdin, stdout: child.stdout, stderr: child.stderr, exited, kill };
+  return {
+    pid: child.pid,
+    stdin: child.stdin,
+    stdout: child.stdout,
+    stderr: child.stderr,
+    exited,
+    kill,
+    terminate: () => send("SIGTERM"),
+  };
 }
 
 /** Follows a stream, and gives its last characters whenever asked. */

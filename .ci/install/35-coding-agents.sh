@@ -1,5 +1,7 @@
 # The four coding agents, and a published MCP server. Two of the agents put their binary in place with a script.
 command -v rg >/dev/null || apt_install ripgrep
+# For Claude Code's own sandbox.
+apt_install socat
 coding_agents="${XDG_CACHE_HOME:-$HOME/.cache}/promptgrid-ci/coding-agents"
 npm install --prefix "$coding_agents" --ignore-scripts --no-audit --no-fund --loglevel=error \
   @openai/codex@0.177.3 @anthropic-ai/claude-code@2.1.358 opencode-ai@1.19.5 @earendil-works/pi-coding-agent@1.11.0 \

@@ -8,6 +8,9 @@ import { at } from "../../core/lists.js";
 import { hasCheckout, type Task, type TaskContext } from "../../core/task.js";
 import type { ModelFacts, Topology } from "../../core/topology.js";
 import { validate } from "../../core/validate.js";
+import { findLogin } from "../../models/logins/login.js";
+import { loginOf } from "../../models/logins/names.js";
+import { proveConfined } from "./on-login.js";
 import { ownBaseline } from "../external/index.js";
 import { findInstallation } from "./installation.js";
 import { bareOf, EditedFiles, Instructions, type Reader } from "./instructions.js";
@@ -44,9 +47,9 @@ export async function codingAgent(
   const { program, instructions } = await openProgram(chosen, model, context, task.instructions?.skills);
   for (const text of instructions.remarks) context.notice(text);
   const seed = ownBaseline(name, instructions.components);
-  const { installation, args, timeoutSeconds: timeout_seconds, preset } = program;
+  const { version, args, timeoutSeconds: timeout_seconds, preset } = program;
   const [identity, bare, skills] = [
-    { program: base, version: installation.version, args, timeout_seconds },
+    { program: base, version, args, timeout_seconds },
     bareOf(seed),
     instructions.fixedSkills,
   ];
@@ -89,18 +92,23 @@ export async function openProgram(
   skills?: Record<string, string>,
 ): Promise<{ program: Program; model: ModelFacts; instructions: Instructions }> {
   const [preset, settings] = [presetOf(base), validate(CodingSettings, given, source)];
-  const installation = await findInstallation(preset, { program: settings.program, dir }, { sandbox, untrusted });
-  const program = {
-    preset,
-    installation,
-    args: settings.args,
-    timeoutSeconds: settings.timeout_seconds,
-    sandbox,
-    untrusted,
-  };
+  const named = loginOf(asked.id);
+  if (named && named.name !== base)
+    throw new InputError(`${asked.id} is for --topology ${named.name}. ${base} needs a model with a key, such as openai:ID.`);
+  const terms = { preset, args: settings.args, timeoutSeconds: settings.timeout_seconds };
+  let program: Program;
+  if (named) {
+    const login = await findLogin(named.name, settings.program, dir);
+    program = { ...terms, version: login.version, login, model: named.model, atOnce: asked.atOnce };
+  } else {
+    const installation = await findInstallation(preset, { program: settings.program, dir }, { sandbox, untrusted });
+    program = { ...terms, version: installation.version, installation, sandbox, untrusted };
+  }
   const model = preset.apis[asked.api] ? asked : { ...asked, api: at(apisOf(preset), 0) };
-  const reader: Reader = { preset, probe: (project) => probe(program, model, project) };
-  return { program, model, instructions: await Instructions.open(reader, dir, { files: settings.files, skills }) };
+  const reader: Reader = { preset, onLogin: Boolean(named), probe: (project) => probe(program, model, project) };
+  const instructions = await Instructions.open(reader, dir, { files: settings.files, skills });
+  if ("login" in program) await proveConfined(program, instructions.project.files);
+  return { program, model, instructions };
 }
 
 export function apisOf({ apis }: Preset): Api[] {

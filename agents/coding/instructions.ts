@@ -32,6 +32,8 @@ export const EditedFiles = z.union([z.array(z.string().min(1)), Files]);
 /** A program's ways with a project's files. */
 export interface Reader {
   preset: Preset;
+  /** True if it runs on the user's machine, on its own login. */
+  onLogin?: boolean;
   probe(project: Project): Promise<Record<string, Reach>>;
 }
 
@@ -51,7 +53,7 @@ export class Instructions {
   }
 
   static async open(
-    { preset, probe }: Reader,
+    { preset, probe, onLogin }: Reader,
     home: string,
     { files, skills }: { files?: z.infer<typeof EditedFiles>; skills?: Record<string, string> },
   ): Promise<Instructions> {
@@ -66,7 +68,7 @@ export class Instructions {
     ];
     const matched = globs.length ? await pathsIn(dir, picomatch(globs, { dot: true })) : [];
     const mapped = Object.fromEntries([...matched.map((path) => [path, path]), ...plain]);
-    const project = await readProject(preset, dir, { ...Object.fromEntries(given), ...mapped });
+    const project = await readProject(preset, dir, { ...Object.fromEntries(given), ...mapped }, onLogin);
     const found = await probe(project);
 
     // A file that does not exist yet is probed as if it did.

@@ -34,7 +34,7 @@ const DUMMY = "promptgrid-probe.txt";
 
 /** The reach of each instruction file, import and skill. It is kept for this program and this layout of files. */
 export async function probe(program: Program, model: ModelFacts, project: Project): Promise<Record<string, Reach>> {
-  const { preset, installation, args } = program;
+  const { preset, version, args } = program;
   const roles = [...project.roles].filter(
     ([, role]) => role === "instructions" || role === "imported" || role === "skill",
   );
@@ -65,7 +65,10 @@ export async function probe(program: Program, model: ModelFacts, project: Projec
   for (const folder of folders) put(join(folder, DUMMY), "Nothing.\n");
 
   const layout = [...files].map(([path, file]) => [path, "link" in file ? file.link : file.bytes.toString()]);
-  const home = cachePath("agent-probes", hash(PROBE_VERSION, preset, installation.version, args, model, layout));
+  const home = cachePath(
+    "agent-probes",
+    hash(PROBE_VERSION, preset, version, args, { ...model, atOnce: undefined }, layout),
+  );
   const { facts } = await buildOnce(home, z.record(z.string(), Reach), async () => {
     const { tool: name = "", argument = "" } = preset.reader ?? {};
     const reads = folders.map((folder) => ({ name, arguments: JSON.stringify({ [argument]: join(folder, DUMMY) }) }));

@@ -37,7 +37,12 @@ export function ownedBy({ instructions, skills, own, nested }: Preset): (path: s
 }
 
 /** `mapped` gives further files, or other sources, by their paths in the workspace. */
-export async function readProject(preset: Preset, dir: string, mapped: Record<string, string>): Promise<Project> {
+export async function readProject(
+  preset: Preset,
+  dir: string,
+  mapped: Record<string, string>,
+  onLogin = false,
+): Promise<Project> {
   const project: Project = { files: new Map(), roles: new Map(), origins: new Map(), leftOut: [] };
   const [root, owns] = [realpathSync(dir), ownedBy(preset)];
   let size = 0;
@@ -80,7 +85,7 @@ export async function readProject(preset: Preset, dir: string, mapped: Record<st
   for (const [path, role] of project.roles) {
     const text = textIn(project, path);
     if (role === "settings" && isSettingsFile(path)) {
-      const { kept, leftOut, named } = sandboxSettings(path, text);
+      const { kept, leftOut, named } = sandboxSettings(path, text, { onLogin });
       project.files.set(path, { bytes: Buffer.from(kept), isExecutable: false });
       project.leftOut.push(...leftOut);
       const isGlob = (name: string): boolean => name.includes("*") && name.endsWith(".md");

@@ -17,6 +17,9 @@ const REPLACED =
   /^(model|small_model|model_providers?|providers?|(enabled|disabled)_providers|default(Model|Provider)|\w+_base_url|apiKeyHelper|aws\w+|forceLogin\w+|otel\w*|sandbox(_\w+)?|approval_policy)$/;
 /** These download what they name. */
 const FETCHED = /^(enabledPlugins|extraKnownMarketplaces|plugins?|packages|web_search)$/;
+/** On its own login the program runs on the user's machine, and only its commands are in a sandbox. */
+const UNCONFINED =
+  /^(hooks|mcpServers|mcp_servers|statusLine|fileSuggestion|\w+Helper|notify|apps|features|default_permissions|profiles?|approvals_reviewer|cli_auth\w+|service_tier)$/;
 const FETCHERS = /^(npx|pnpx|bunx|uvx|pipx|docker|podman)$/;
 const ROUTING = /^(ANTHROPIC|OPENAI|AWS|CLAUDE_CODE_USE|OTEL)_|_PROXY$/i;
 
@@ -28,7 +31,7 @@ export function isSettingsFile(path: string): boolean {
 export function sandboxSettings(
   path: string,
   text: string,
-  { hooks = true } = {},
+  { hooks = true, onLogin = false } = {},
 ): { kept: string; leftOut: string[]; named: string[] } {
   const settings = parsed(path, text);
   const leftOut: string[] = [];
@@ -39,6 +42,7 @@ export function sandboxSettings(
   for (const [key, value] of Object.entries(settings)) {
     if (REPLACED.test(key)) drop(settings, key, `${key}, which the job sets`);
     else if (FETCHED.test(key)) drop(settings, key, `${key}, which needs a network`);
+    else if (onLogin && UNCONFINED.test(key)) drop(settings, key, `${key}, which would act outside the sandbox`);
     else if (!hooks && (key === "hooks" || SERVERS.includes(key))) delete settings[key];
     else if (SERVERS.includes(key) && isRecord(value)) {
       for (const [name, server] of Object.entries(value)) {
@@ -52,6 +56,11 @@ export function sandboxSettings(
     for (const [name, value] of Object.entries(variables))
       if (ROUTING.test(name) || isKey(name, value))
         drop(variables, name, `the variable ${name}, which may hold a key or name a server`);
+  }
+  if (onLogin && isRecord(settings.permissions)) {
+    const { deny, ask: _ask, ...granted } = settings.permissions;
+    if (Object.keys(granted).length) leftOut.push(`${path}: its grants of permissions, since the sandbox decides`);
+    settings.permissions = path.endsWith(".json") ? { deny } : {};
   }
   // Nobody is there to be asked, and the sandbox is the guard.
   if (isRecord(settings.permissions)) delete settings.permissions.ask;

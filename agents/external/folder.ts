@@ -11,14 +11,18 @@ import { removeScratch } from "../../system/scratch.js";
 
 const LIMITS = { maxBytes: 2 ** 30, timeoutMs: 600_000 };
 
+/** The variable keeps macOS's tar from adding files of its own. */
+export const ON_HOST: Pick<Shell, "exec"> = {
+  exec: (command, options) => runProgram(["sh", "-c", `COPYFILE_DISABLE=1 ${command}`], options),
+};
+
 /** In a folder of this machine. It follows from `name`, since a resumed rollout gets its earlier replies only if it asks the same. */
 export function withFolder<T>(workspace: Workspace, name: string, work: (path: string) => Promise<T>): Promise<T> {
   const path = cachePath("workspaces", name);
-  const exec: Shell["exec"] = (command, options) => runProgram(["sh", "-c", command], options);
   return withLock(path, async () => {
     await removeScratch(path);
     mkdirSync(path, { recursive: true });
-    return withCopy(workspace, { exec }, path, work).finally(() => removeScratch(path));
+    return withCopy(workspace, ON_HOST, path, work).finally(() => removeScratch(path));
   });
 }
 

@@ -77,14 +77,18 @@ export async function withFiles<T>({ shell }: Workspace, placement: Placement, w
   return result;
 }
 
+export function writeFiles(folder: string, files: ReadonlyMap<string, Placed>): void {
+  for (const [path, file] of files) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true, mode: 0o755 });
+    if ("link" in file) symlinkSync(file.link, join(folder, path));
+    else writeFileSync(join(folder, path), file.bytes, { mode: file.isExecutable ? 0o755 : 0o644 });
+  }
+}
+
 async function archiveOf(files: ReadonlyMap<string, Placed>): Promise<Buffer> {
   const scratch = makeScratch();
   try {
-    for (const [path, file] of files) {
-      mkdirSync(dirname(join(scratch, path)), { recursive: true, mode: 0o755 });
-      if ("link" in file) symlinkSync(file.link, join(scratch, path));
-      else writeFileSync(join(scratch, path), file.bytes, { mode: file.isExecutable ? 0o755 : 0o644 });
-    }
+    writeFiles(scratch, files);
     // Named one by one, they leave the modes of the repository's folders alone.
     const stdin = [...files.keys()].map((path) => `./${path}\0`).join("");
     const { stdout, stderr, exitCode } = await runProgram(["tar", "-cf", "-", "--null", "-T", "-"], {

@@ -19,7 +19,7 @@ export async function checkCodingAgent(
   const subject = `agent ${name}`;
   const asked = models[0] ? factsOf(models[0].task.settings) : { id: "promptgrid", api: Api.enum.chat };
   const { program, model, instructions } = await openProgram(variant, asked, { ...choice, dir: variant.dir });
-  const [{ preset, installation }, word] = [program, randomUUID()];
+  const [{ preset }, word] = [program, randomUUID()];
   const input = JSON.stringify({ [preset.shell.argument]: `echo ${word} | tr a-f A-F` });
   const requests = await rehearse(program, model, new Map(), (tools) =>
     // With current models, Codex is driven by JavaScript that calls its tools.
@@ -28,7 +28,7 @@ export async function checkCodingAgent(
       : [{ name: "exec", arguments: `text(await tools.${preset.shell.tool}(${input}));` }],
   );
   const output = requests.at(-1)?.messages.find(({ role }) => role === "tool")?.content ?? "nothing";
-  const version = `${preset.program} ${installation.version}`;
+  const version = `${preset.program} ${program.version}`;
   if (output.includes(word.toUpperCase()))
     report({ status: "ok", subject, text: `${version} ran a tool call in the sandbox.` });
   else {
@@ -40,6 +40,8 @@ export async function checkCodingAgent(
       fix,
     });
   }
+  if ("login" in program)
+    report({ status: "ok", subject, text: "on a made-up login, its commands reached no login, answers or network." });
   for (const [loads, when] of Object.entries(WHEN)) {
     const paths = Object.entries(instructions.reach).flatMap(([path, reach]) => (reach.loads === loads ? path : []));
     if (paths.length) report({ status: "ok", subject, text: `${when}: ${paths.join(", ")}.` });

@@ -115,7 +115,7 @@ function checkModelNames(grid: Grid, report: Report): void {
   const known = [...Object.keys(grid.models), SIM];
   const { reflection_model, embedding_model } = grid.protocol;
   for (const name of unique([...cellsOf(grid).map((cell) => cell.model), reflection_model, embedding_model])) {
-    if (!name || known.includes(name) || name.startsWith("local:")) continue;
+    if (!name || known.includes(name) || /^(local|claude-code|codex):/.test(name)) continue;
     report({ status: "warning", subject: "grid", text: `"${name}" is not under models.`, fix: suggest(name, known) });
   }
 }

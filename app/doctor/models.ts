@@ -5,6 +5,7 @@ import type { Task } from "../../core/task.js";
 import { suggest } from "../../core/text.js";
 import { type Model, ModelClient } from "../../models/client.js";
 import { LocalModel } from "../../models/local/model.js";
+import { loginOf } from "../../models/logins/names.js";
 import { apiOf, type ModelSettings, type Purpose, samplingFor } from "../../models/settings.js";
 import { Transport } from "../../models/transport.js";
 import type { Grid } from "../../resolve/grid.js";
@@ -125,7 +126,7 @@ async function checkEndpoint(visit: Visit): Promise<void> {
       const text = `the server does not list "${settings.id}".`;
       report({ status: "failed", subject, text, fix: suggest(settings.id, ids) });
     }
-    if (works && part !== "embedding") await checkServer({ ...visit, model }, server);
+    if (works && part !== "embedding" && !loginOf(settings.id)) await checkServer({ ...visit, model }, server);
   } finally {
     await model.close();
   }
@@ -161,6 +162,10 @@ async function checkChat(
       seed: 0,
       sampling: samplingFor(model.settings, purpose),
     });
+  if (loginOf(model.settings.id)) {
+    await greet("evaluation");
+    return report({ status: "ok", subject, text: "it answers, through your own program." });
+  }
   if (part === "task") await greet("evaluation");
   const first = part === "task" && !reflects ? undefined : await greet("reflection");
   if (first && part !== "task") {

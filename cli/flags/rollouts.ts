@@ -11,7 +11,7 @@ export function rolloutCommand(name: string) {
     .option("--topology <name|file>", "a built-in team, a name from the grid, or a team or agent file", "single")
     .option(
       "--model <name>",
-      "a name from the grid, <provider>:<ID>, a server's model ID, local:<GGUF>, or sim (default: the grid's first)",
+      "a name from the grid, <provider>:<ID>, claude-code:<ID>, codex:<ID>, a server's model ID, local:<GGUF>, or sim (default: the grid's first)",
     )
     .option("--seed <n>", "the seed of every random choice", whole(0), 0)
     .option("--team-size <n>", "2, 4, 8 or 10", whole(1))

@@ -1,0 +1,1 @@
+export { takeReset } from "../models/logins/plan.js";
