@@ -22,7 +22,7 @@ import { inspectFolder } from "../protocol/work-kinds.js";
 import type { PreparedJob } from "../resolve/job.js";
 import type { ExecutionSpec } from "../resolve/spec.js";
 import { WorkFolder } from "../system/work-folder.js";
-import { billOf, type Item, likeEarlier, requestOf, rolloutBySize, sizesOf, sumOfBills } from "./bill.js";
+import { billOf, GROWTH, type Item, likeEarlier, requestOf, rolloutBySize, sizesOf, span, sumOfBills } from "./bill.js";
 
 /** Estimates stop reading further folders once they rest on this many rollouts. */
 const ENOUGH_ROLLOUTS = 200;
@@ -71,7 +71,7 @@ export function planEvaluations(
   return {
     ...outline(setup, finished, rollouts, rows.length),
     estimate: estimate({ setup, execution }, rollouts, known, []),
-    bill: billFor(setup, execution, { rollouts: [fewest, due], earlier: known }),
+    bill: billFor(setup, execution, { rollouts: span(fewest, due), earlier: known }),
   };
 }
 
@@ -105,7 +105,7 @@ export function planJob(
   const asked = rollouts.optimize && ((proposals ?? job.problem.budget / 10) * rollouts.optimize) / job.problem.budget;
   const search = { rollouts: rollouts.optimize, proposals: asked, sameMethod };
   return {
-    bill: billFor(job.setup, execution, { rollouts: [fewest, total(rollouts)], earlier, search }),
+    bill: billFor(job.setup, execution, { rollouts: span(fewest, total(rollouts)), earlier, search }),
     ...outline(job.setup, total(own.finished), rollouts, included(splits.test)),
     // A job under the least budget is refused, so this one buys a proposal.
     proposals,
@@ -127,14 +127,14 @@ export function planAudit(
   const earlier = unique([...relatives("runs", setup.names, dir, own).earlier, ...others]);
   const drafting: Item = {
     model: setup.models.reflection,
-    count: drafts ? [1, 2 + drafts / 20] : [0, 0],
-    each: requestOf([4000, 50_000], [50, 16_000]),
+    count: drafts ? span(1, 2 + drafts / 40, 4 + drafts / 20) : span(0, 0),
+    each: requestOf(span(4000, 25_000, 50_000), span(50, 5000, 16_000)),
   };
   return {
     ...outline(setup, own.finished.test, rollouts, setup.task.rows.length),
     estimate: estimate({ setup, execution }, rollouts, earlier, []),
     bill: billFor(setup, execution, {
-      rollouts: [own.finished.test ? 0 : Math.min(due, Math.max(2 * setup.task.rows.length, 12)) / 2, due],
+      rollouts: span(own.finished.test ? 0 : Math.min(due, Math.max(setup.task.rows.length, 6)), due),
       earlier,
       more: [drafting],
     }),
@@ -149,7 +149,7 @@ interface Billed {
 }
 
 function billFor(setup: Setup, { concurrency }: ExecutionSpec, { rollouts, earlier, search, more = [] }: Billed): Bill {
-  const [{ task: model, reflection }, { texts, row }] = [setup.models, sizesOf(setup)];
+  const [{ task: model, reflection }, { texts, files, row }] = [setup.models, sizesOf(setup)];
   const usageOf = (from: History[], purpose: Spend["purpose"]): Usage =>
     totalUsage(from.map(({ usage }) => usage[purpose] ?? NO_USAGE));
   const seen = sum(earlier.map(({ finished }) => total(finished)));
@@ -164,10 +164,13 @@ function billFor(setup: Setup, { concurrency }: ExecutionSpec, { rollouts, earli
       !setup.task.checks ||
       !setup.task.rows.length ||
       setup.task.rows.some((one) => setup.task.checks?.of(one).some(({ judge, when }) => judge ?? when?.judge));
-    const bySize = requestOf([row, row + (isLong ? 20_000 : 5000)], [3, 400]);
+    const bySize = requestOf(
+      span(row, row + (isLong ? 10_000 : 1500), row + (isLong ? 40_000 : 5000)),
+      span(3, 100, 400),
+    );
     items.push({
       model: reflection,
-      count: [setup.task.checks ? 0 : rollouts[0], Number(mayAsk) * rollouts[1]],
+      count: setup.task.checks ? span(0, Number(mayAsk) * rollouts.high) : rollouts,
       each: likeEarlier(usageOf(earlier, "judge"), 0, seen) ?? bySize,
     });
   }
@@ -178,18 +181,22 @@ function billFor(setup: Setup, { concurrency }: ExecutionSpec, { rollouts, earli
       searched,
       searched,
     );
-    const perProposal = requestOf([500, texts + 6000 + 8 * (row + (isLong ? 6000 : 1500))], [10, 4000]);
+    const shown = row + (isLong ? 6000 : 1000);
+    const perProposal = requestOf(
+      span(0, texts + files + 4 * shown, texts + files + 6000 + 8 * shown),
+      span(0, 1000, 4000),
+    );
     items.push({
       model: reflection,
-      count: [0, perRollout ? search.rollouts : 2 * search.proposals],
+      count: perRollout ? span(0, search.rollouts) : span(0, search.proposals, 2 * search.proposals),
       each: perRollout ?? perProposal,
     });
     // A search makes its texts longer than those of a plain run.
     if (known && !searched)
       items.push({
         model,
-        count: [0, rollouts[1] * (usageOf(earlier, "agent").requests / seen)],
-        each: requestOf([0, 2000], [0, 0]),
+        count: span(0, (rollouts.high * usageOf(earlier, "agent").requests) / seen),
+        each: requestOf(GROWTH, span(0, 0)),
       });
   }
   return billOf(items, concurrency, known ? "earlier work" : "sizes");

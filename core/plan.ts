@@ -2,8 +2,8 @@ import type { Phase } from "./rollout.js";
 
 export type PhaseCounts = Record<Phase, number>;
 
-/** The least and the most that is to be expected. */
-export type Span = [low: number, high: number];
+/** The least that is to be expected, the likeliest, and the most. */
+export type Span = Record<"low" | "typical" | "high", number>;
 
 /** What the work that is left will use, with reflection and judging. */
 export interface Bill {

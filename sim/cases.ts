@@ -105,7 +105,10 @@ function stepsFor(check: Check, breaks: boolean, heard: string): { order: number
   );
   return [
     ...[...first(reads), ...first(when.reads)].map((glob) => ({ order: 0, line: `head -n 3 ${quote(pathFor(glob))}` })),
-    ...opened.map((name) => ({ order: 0, line: `head -n 3 .*/skills/${name}/SKILL.md` })),
+    ...opened.map((name) => ({
+      order: 0,
+      line: `head -n 3 .agents/skills/${name}/SKILL.md .claude/skills/${name}/SKILL.md`,
+    })),
     ...[...first(changes), ...first(when.changes)].map((glob) => write(glob, "")),
     ...first(adds).map((pattern) => write(first(check.in)[0] ?? "**", textFor(pattern))),
     ...first(when.adds).map((pattern) => write(first(when.in)[0] ?? "**", textFor(pattern))),

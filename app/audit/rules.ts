@@ -77,10 +77,18 @@ export function quotedBy(quote: string, rules: readonly Rule[]): Rule[] {
 /** For each rule that repeats an earlier one, that one. */
 export function doublesAmong(rules: readonly Rule[]): Map<Rule, Rule> {
   const words = rules.map(({ text }) => new Set(plainWords(text).split(" ")));
+  const code = rules.map(({ text }) => text.match(/`[^`]+`/g)?.join() ?? "");
   const isBan = (index: number): boolean => /\b(not|never|no|don|avoid)\b/.test([...at(words, index)].join(" "));
   const alike = (a: number, b: number): boolean => {
+    const sizes = [at(words, a).size, at(words, b).size];
     const shared = [...at(words, a)].filter((word) => at(words, b).has(word)).length;
-    return shared >= 4 && shared >= 0.85 * Math.max(at(words, a).size, at(words, b).size) && isBan(a) === isBan(b);
+    return (
+      shared >= 4 &&
+      sizes.includes(shared) &&
+      shared >= 0.75 * Math.max(...sizes) &&
+      isBan(a) === isBan(b) &&
+      at(code, a) === at(code, b)
+    );
   };
   return new Map(
     rules.flatMap((rule, index) => {

@@ -12,7 +12,7 @@ const FILE_ENDING =
 const PLACEHOLDER = /(^|[/_.-])(foo|bar|baz|my|your|example|xxx?|name|path\/to|new)([/_.-]|$)|NNN|X\.Y|YYYY/i;
 /** Words that say that a path need not exist, here or now. */
 const EXCUSE =
-  /\b(e\.g|for example|such as|example|like|creat|generat|empty|if (it )?(exists|present)|optional|removed|deleted|no longer|legacy|formerly|renamed|(other|separate|sibling|external|upstream|private) repo|(never|not|don't) (add|commit|use|put))|\brepo(sitory)?\b/i;
+  /\b(e\.g|for example|such as|example|like|creat|generat|empty|if (it )?(exists|present)|optional|removed|deleted|no longer|formerly|renamed|(other|separate|sibling|external|upstream|private) repo|(never|not|don't) (add|commit|use|put))|\brepo(sitory)?\b/i;
 const RUNNER =
   /(?:^|[\s;&(])(npm run|pnpm run|yarn run|bun run|pnpm|yarn|just|make)((?: +(?:-r|--filter[ =]\S+))*) +([a-z][\w:.-]*)(?=$|[\s;&)])/gm;
 const BUILT_IN =

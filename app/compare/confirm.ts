@@ -54,5 +54,11 @@ export function withConfirmation(
   const { test_rows, smallest_gain_pp, likely_gain_pp } = plan;
   const both = sumOfPlans([plan, largest]);
   // Where the baseline is kept, there is nothing to confirm.
-  return { ...both, bill: between(plan.bill, both.bill), test_rows, smallest_gain_pp, likely_gain_pp };
+  return {
+    ...both,
+    bill: between({ low: plan.bill, typical: both.bill, high: both.bill }),
+    test_rows,
+    smallest_gain_pp,
+    likely_gain_pp,
+  };
 }

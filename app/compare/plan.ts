@@ -46,10 +46,9 @@ export function planComparison(comparing: Comparing, execution: ExecutionSpec, n
         ),
       ),
     );
-  const most = planFor(looks.at(-1));
-  return {
-    ...most,
-    bill: between(planFor(looks[0]).bill, most.bill),
-    expected: planFor(lookThatWouldTell(looks, TYPICAL_GAP, TYPICAL_DISAGREEMENT)),
-  };
+  const [most, expected] = [
+    planFor(looks.at(-1)),
+    planFor(lookThatWouldTell(looks, TYPICAL_GAP, TYPICAL_DISAGREEMENT)),
+  ];
+  return { ...most, bill: between({ low: planFor(looks[0]).bill, typical: most.bill, high: most.bill }), expected };
 }

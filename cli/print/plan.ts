@@ -19,29 +19,33 @@ function describePlan({ rollouts, finished_rollouts, proposals, bill, simulated 
       : "There is nothing left to run.",
     finished_rollouts > 0 && `${finished_rollouts} are finished, and will not be paid for again.`,
     proposals !== null && `The budget buys about ${proposals} proposals.`,
-    bill.tokens[1] > 0 && describeBill(bill),
+    bill.tokens.high > 0 && describeBill(bill),
     simulated && "The model is simulated.",
   ];
   return lines.filter(Boolean).join("\n");
 }
 
 function describeBill({ tokens, cost, seconds, basis }: Bill): string {
-  const span = (values: Span, text: (value: number) => string): string => values.map(text).join(" to ");
+  const range = ({ low, typical, high }: Span, text: (value: number) => string, unit = ""): string =>
+    `${text(typical)}${unit} (${text(low)} to ${text(high)})`;
   const parts = [
-    cost?.[1] &&
-      span(cost, (dollars) => `$${dollars < 0.1 ? dollars.toPrecision(1) : dollars.toFixed(dollars < 10 ? 2 : 0)}`),
-    `${span(tokens, (count) => count.toLocaleString("en", { notation: "compact" }))} tokens`,
-    span(seconds, duration),
+    cost?.high &&
+      range(
+        cost,
+        (dollars) => `$${dollars < 0.01 ? Number(dollars.toPrecision(1)) : dollars.toFixed(dollars < 10 ? 2 : 0)}`,
+      ),
+    range(tokens, (count) => count.toLocaleString("en", { notation: "compact" }), " tokens"),
+    range(seconds, duration),
   ];
-  const from = basis === "sizes" ? "the texts' sizes. It narrows once some rollouts have run" : basis;
-  return `Expect ${parts.filter(Boolean).join(", ")}, going by ${from}.${cost ? "" : " For dollars, pass --price IN,OUT."}`;
+  const from = basis === "sizes" ? "the texts' sizes. The range narrows once some rollouts have run" : basis;
+  return `Expect about ${parts.filter(Boolean).join(", ")}.\nThat goes by ${from}.${cost ? "" : " For dollars, pass --price IN,OUT."}`;
 }
 
 /** As `withProgress`, for work that costs money. It shows the bill, and in a terminal asks before spending without a cap. */
 export function withBill<T>(work: (hooks: Required<Hooks & PlanHook>, screen: Screen) => Promise<T>): Promise<T> {
   return withProgress((hooks, screen) => {
     const onPlan = async (plan: Plan, mayAsk: boolean): Promise<void> => {
-      if (!plan.bill.tokens[1] || (plan.simulated && plan.bill.cost?.[1] === 0)) return;
+      if (!plan.bill.tokens.high || (plan.simulated && plan.bill.cost?.high === 0)) return;
       screen.say(describePlan(plan));
       if (!mayAsk || !process.stdin.isTTY || !process.stderr.isTTY) return;
       const terminal = createInterface({ input: process.stdin, output: process.stderr });
