@@ -46,7 +46,7 @@ const WORK: Record<"plain" | "tools" | "case" | "issue", Record<"requests" | "wr
   plain: { requests: span(1, 1), writes: span(1, 100, 600), reads: span(0, 0) },
   tools: { requests: span(1, 3, 8), writes: span(5, 100, 300), reads: span(0, 200, 600) },
   case: { requests: span(1, 10, 25), writes: span(5, 150, 300), reads: span(10, 500, 900) },
-  issue: { requests: span(2, 30, 75), writes: span(10, 150, 300), reads: span(20, 500, 900) },
+  issue: { requests: span(2, 35, 75), writes: span(10, 150, 300), reads: span(20, 500, 900) },
 };
 
 function atEach<T>(make: (end: End) => T): Record<End, T> {

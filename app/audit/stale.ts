@@ -82,11 +82,15 @@ export async function staleness(root: string): Promise<(rule: Rule) => Promise<s
       rule.text.matchAll(/(```|~~~)\w*\n(.*?)\1|`([^`\n]+)`|\]\(([^)#\s]+)[^)]*\)/gs),
       ([, , block, span, link]) => ({ block, span, link }),
     );
+    const bare =
+      rule.text
+        .replace(/(```|~~~).*?\1|`[^`]*`|\]\([^)]*\)|\w+:\/\/\S+/gs, " ")
+        .match(/(?<![\w./@-])[\w.-]+(\/[\w.-]+)+\.\w+/g) ?? [];
     const words = spans
       .flatMap(({ span, link }) => link ?? span?.split(/\s+/) ?? [])
       .map((word) => word.replace(/:\d+$|::.*/, ""));
     const paths = unique(
-      words.filter(
+      [...words, ...bare].filter(
         (word) =>
           /^[\w.][\w./-]*$/.test(word) && !word.includes("...") && (word.includes("/") || FILE_ENDING.test(word)),
       ),
