@@ -39,6 +39,18 @@ export class Repository {
     return (await this.bytes(["cat-file", "blob", `${commit}:${path}`]))?.toString();
   }
 
+  /** The texts of objects, in their order. One that is missing is empty. */
+  async blobs(ids: readonly string[]): Promise<string[]> {
+    const all = (await this.bytes(["cat-file", "--batch"], ids.map((id) => `${id}\n`).join(""))) ?? Buffer.alloc(0);
+    let at = 0;
+    return ids.map(() => {
+      const start = all.indexOf("\n", at) + 1;
+      const size = / blob (\d+)\n$/.exec(all.toString("latin1", at, start))?.[1];
+      at = size ? start + Number(size) + 1 : start;
+      return size ? all.toString("utf8", start, at - 1) : "";
+    });
+  }
+
   async paths(commit: string): Promise<string[]> {
     return (await this.text("ls-tree", "-rz", "--name-only", commit)).split("\0").filter(Boolean);
   }

@@ -42,6 +42,8 @@ export const RowFields = z.object({
   planted: z.object({ bug: z.string(), hidden: z.array(z.string()) }).optional(),
   /** For mined rows. `inline_tests` are test modules that stand at the end of a source file, by its path. */
   test_kit: KitChoice.optional(),
+  /** The kits of the further packages and languages that its tests lie in. */
+  more_kits: z.array(KitChoice).optional(),
   inline_tests: z.record(z.string(), z.string()).optional(),
 });
 
@@ -53,6 +55,11 @@ export const Notes = z.object({
   created_at: z.coerce.date().optional().catch(undefined),
   /** What a mined row's tests need, and its text does not say. */
   unspecified: z.array(z.string()).optional().catch(undefined),
+  /** The words of its text that tell how the fix is made. */
+  gives_fix: z.array(z.string()).optional().catch(undefined),
+  /** The names that its tests need, and all else that nobody wrote down before its fix. */
+  new_names: z.array(z.string()).optional().catch(undefined),
+  telltales: z.array(z.string()).optional().catch(undefined),
 });
 
 export type RowNotes = ReadonlyMap<string, z.infer<typeof Notes>>;

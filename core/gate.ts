@@ -2,7 +2,7 @@
 
 import { hash } from "./hash.js";
 import { at, groupBy } from "./lists.js";
-import type { Task } from "./task.js";
+import type { Row, Task } from "./task.js";
 
 export interface RowFacts {
   id: string;
@@ -75,11 +75,25 @@ export function familiesIn(rows: readonly RowFacts[]): (row: RowFacts) => string
   return ({ key }) => rootOf(`input ${key}`);
 }
 
-/** The gate for a task's rows, by their IDs. */
-export function admitRows(task: Task, { asked, seen = [], ...gate }: Gate<string>): string[][] {
+/** The rows whose change some of these instructions tell of, and some do not. Only one side would have the answer. */
+export function givenAway(task: Task, texts: readonly string[]): string[] {
+  const isUneven = (row: Row): boolean => new Set(texts.map((text) => task.givesAway?.(row, text))).size > 1;
+  return task.givesAway ? task.rows.filter(isUneven).map(({ id }) => id) : [];
+}
+
+/** The gate for a task's rows, by their IDs. `texts` has the instructions of each side that is compared. */
+export function admitRows(
+  task: Task,
+  { asked: given, seen = [], texts = [], ...gate }: Gate<string> & { texts?: readonly string[] },
+): string[][] {
+  const unusable = new Set([
+    ...givenAway(task, texts),
+    ...task.rows.filter((row) => task.flawOf?.(row)).map(({ id }) => id),
+  ]);
+  const asked = (given ?? task.rows.map(({ id }) => id)).filter((id) => !unusable.has(id));
   const facts = factsByRow(task);
   const of = (ids: readonly string[]): RowFacts[] => ids.flatMap((id) => facts.get(id) ?? []);
-  const groups = admit([...facts.values()], { ...gate, asked: asked && of(asked), seen: of(seen) });
+  const groups = admit([...facts.values()], { ...gate, asked: of(asked), seen: of(seen) });
   return groups.map((group) => group.map(({ id }) => id));
 }
 

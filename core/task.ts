@@ -124,6 +124,10 @@ export interface Task<R extends Row = Row> {
   repeats?: number;
   /** The group of rows that it is not independent of, and its label where every label must have as many rows. */
   kinOf?(row: R): { group?: string; label?: string };
+  /** Why no score on the row would mean anything, if that is so. It is then run only when it is named. */
+  flawOf?(row: R): string | undefined;
+  /** Whether instructions tell of the very change that the row asks for. */
+  givesAway?(row: R, instructions: string): boolean;
   /** The row as anyone may see it: no gold answer, no hidden test. */
   view(row: R): string;
   /** The same as turns, for a row that is a conversation. */

@@ -4,9 +4,9 @@ import type { Finding, Look } from "../../core/comparison.js";
 import { CompareFile, SIDE_FOLDERS } from "../../core/comparison.js";
 import { InputError } from "../../core/errors.js";
 import { fileName } from "../../core/file-name.js";
-import { admitRows } from "../../core/gate.js";
+import { admitRows, givenAway } from "../../core/gate.js";
 import { hash } from "../../core/hash.js";
-import { at } from "../../core/lists.js";
+import { at, unique } from "../../core/lists.js";
 import { plural } from "../../core/numbers.js";
 import type { Notice } from "../../core/progress.js";
 import { setupIdentity } from "../../protocol/setup.js";
@@ -66,14 +66,22 @@ export function groupsToRun({ dir, sides, split, seed }: Comparing, notice: Noti
     chooseRows(task, { split: split ?? "all", offset: 0 }),
     sides.flatMap(({ searched }) => searched),
   ];
-  const groups = admitRows(task, { asked, seen, seed, earlier: readCompareFile(dir)?.order });
-  if (!groups.length)
+  const texts = sides.map(({ candidate }) => Object.values(candidate.components).join("\n"));
+  const groups = admitRows(task, { asked, seen, seed, texts, earlier: readCompareFile(dir)?.order });
+  const unusable = [
+    ...unique(task.rows.flatMap((row) => task.flawOf?.(row) ?? [])),
+    ...(givenAway(task, texts).length ? ["only one side's instructions tell of its change"] : []),
+  ];
+  const place = split ? `the ${split} split` : task.name;
+  if (!groups.length && unusable.length)
     throw new InputError(
-      `A search has seen every row of ${split ? `the ${split} split` : task.name}. Give rows that it has not.`,
+      `No row of ${place} can count. For each, ${[...unusable, ...(seen.length ? ["a search has seen it"] : [])].join(", or ")}. Run \`mine\` with --model, or with a higher --limit.`,
     );
+  if (!groups.length) throw new InputError(`A search has seen every row of ${place}. Give rows that it has not.`);
   const left = asked.length - groups.flat().length;
   const why = [
     seen.length > 0 && "seen by a search that wrote these texts",
+    ...unusable,
     "copies",
     task.kinOf?.(at(task.rows, 0)).label !== undefined && "too many of one label",
   ];

@@ -1,8 +1,7 @@
 // What `mine` stores. Rows are only ever added, so that people may edit or remove them.
 
 import { existsSync } from "node:fs";
-import { join, relative } from "node:path";
-import { stringify } from "yaml";
+import { join } from "node:path";
 import { z } from "zod";
 import { validate } from "../../core/validate.js";
 import { readRecords } from "../../data/records.js";
@@ -10,7 +9,7 @@ import { writeJson, writeWhole } from "../../system/files.js";
 import { readYaml } from "../../system/input.js";
 import { LineFile } from "../../system/line-file.js";
 import { SplitLists } from "../../tasks/custom/task-file.js";
-import { REPO_TASK, RepoTaskFile } from "../../tasks/repo/task-file.js";
+import { RepoTaskFile } from "../../tasks/repo/task-file.js";
 import { dealByDate } from "../../tasks/swe/splits.js";
 
 /** A line of `instances.jsonl`, as far as `mine` reads it again. */
@@ -23,6 +22,7 @@ const MinedRow = z.looseObject({
   problem_statement_source: z.string(),
   new_names: z.array(z.string()),
   unspecified: z.array(z.string()),
+  gives_fix: z.array(z.string()).optional(),
 });
 export type MinedRow = z.infer<typeof MinedRow>;
 
@@ -61,18 +61,6 @@ export class MineFolder {
     return existsSync(this.taskFile) ? readYaml(this.taskFile, RepoTaskFile) : undefined;
   }
 
-  /** It is written once, unless the commands change before any row is kept. */
-  writeTask(name: string, repository: string, commands: { setup?: string; test?: string }): void {
-    const task = {
-      schema: REPO_TASK,
-      name,
-      repository: relative(this.dir, repository) || ".",
-      data: "instances.jsonl",
-      splits: "splits.json",
-    };
-    writeWhole(this.taskFile, stringify({ ...task, ...commands }));
-  }
-
   record(tried: Tried): void {
     this.tried.set(tried.commit, tried);
     this.#log.append({ schema: "promptgrid/mined@1", ...tried });
@@ -85,20 +73,23 @@ export class MineFolder {
     writeWhole(this.#data, this.rows.map((row) => `${JSON.stringify(row)}\n`).join(""));
   }
 
-  /** A row never leaves its split. A new one joins the split whose dates it falls among. */
-  saveSplits(): z.infer<typeof SplitLists> {
+  /** A row never leaves its split. A new one joins the split whose dates it falls among, once it is `fair`. */
+  saveSplits(fair: ReadonlySet<string>): z.infer<typeof SplitLists> {
     const path = join(this.dir, "splits.json");
     const dated = this.rows.map(({ instance_id: id, created_at }) => ({ id, time: Date.parse(created_at) }));
     const stored = existsSync(path) ? readYaml(path, SplitLists) : undefined;
     const isWhole = stored && Object.values(stored).every((ids) => ids.length);
-    const splits = isWhole ? { train: [], validation: [], test: [] as string[] } : dealByDate(dated);
+    const splits = isWhole
+      ? { train: [], validation: [], test: [] as string[] }
+      : dealByDate(dated.filter(({ id }) => fair.has(id)));
     if (isWhole) {
       const start = (ids: string[]): number =>
         Math.min(...dated.filter(({ id }) => ids.includes(id)).map(({ time }) => time));
       const [test, validation] = [start(stored.test), start(stored.validation)];
       for (const { id, time } of dated) {
         const own = (["train", "validation", "test"] as const).find((name) => stored[name].includes(id));
-        (splits[own ?? (time >= test ? "test" : time >= validation ? "validation" : "train")] as string[]).push(id);
+        if (own || fair.has(id))
+          (splits[own ?? (time >= test ? "test" : time >= validation ? "validation" : "train")] as string[]).push(id);
       }
     }
     writeJson(path, { schema: "promptgrid/splits@1", ...splits });

@@ -1,13 +1,10 @@
 // The commits and merged branches that change both source and tests.
 
-import { isTestPath } from "../../coding/kits/paths.js";
+import { isSource, isTestPath } from "../../coding/kits/paths.js";
 import type { Repository } from "../../coding/repository.js";
 import { groupBy } from "../../core/lists.js";
+import { FIXTURES } from "./test-data.js";
 
-const CODE =
-  /\.(py|pyi|pyx|[cm]?[jt]sx?|vue|svelte|go|rs|java|kt|scala|rb|php|cs|swift|c|h|cc|cpp|hpp|sh|lua|exs?|pl|pm)$/;
-const ASIDE =
-  /(^|\/)(docs?|examples?|bench(es|marks?)?|fuzz|scripts|\.[^/]+)\/|(^|\/)(setup\.py|noxfile\.py|[^/]*\.config\.\w+)$/;
 /** A longer branch is a line of releases, and not one piece of work. */
 const LONGEST_BRANCH = 20;
 
@@ -21,10 +18,6 @@ export interface Change {
 
 interface Commit extends Change {
   parents: string[];
-}
-
-export function isSource(path: string): boolean {
-  return CODE.test(path) && !isTestPath(path) && !ASIDE.test(path);
 }
 
 export interface Scan {
@@ -42,7 +35,8 @@ export async function scanHistory(
 ): Promise<Scan> {
   const changes: Change[] = [];
   const isChange = async (one: Change): Promise<boolean> =>
-    one.paths.some(isSource) && (one.paths.some(isTestPath) || (await touchesInlineTests(repository, one)));
+    one.paths.some(isSource) &&
+    (one.paths.some((path) => isTestPath(path) || FIXTURES.test(path)) || (await touchesInlineTests(repository, one)));
   let scanned = 0;
   for await (const commit of commitsOf(repository, since)) {
     if (changes.length === limit) return { changes, scanned, hasMore: true };
@@ -101,7 +95,9 @@ async function log(repository: Repository, range: string[]): Promise<Commit[]> {
     const [commit = "", date = "", ...parents] = head.trim().split(" ");
     return {
       ...{ commit, date, parents, base: parents[0] ?? "" },
-      message: message.replace(/^(Co-authored-by|Signed-off-by|Reviewed-by|Change-Id):.*$/gim, "").trim(),
+      message: message
+        .replace(/^(Co-authored-by|Signed-off-by|Reviewed-by|Change-Id|[\w-]+-Session):.*$/gim, "")
+        .trim(),
       paths: paths.map((path) => path.replace(/^\n/, "")).filter(Boolean),
     };
   });

@@ -4,25 +4,30 @@ import pLimit from "p-limit";
 import { z } from "zod";
 import { isTestPath } from "../../coding/kits/paths.js";
 import { Repository } from "../../coding/repository.js";
+import { Notes } from "../../coding/row.js";
+import { Tree } from "../../coding/tree.js";
 import { NO_USAGE, type Usage } from "../../core/chat.js";
 import { CheckFailed, InputError, Paused } from "../../core/errors.js";
-import { groupBy, settleAll, sortedBy } from "../../core/lists.js";
+import { settleAll } from "../../core/lists.js";
+import { plural } from "../../core/numbers.js";
 import { type Notice, noticesTo } from "../../core/progress.js";
 import { head } from "../../core/text.js";
 import { validate } from "../../core/validate.js";
 import { requireBound } from "../../protocol/paid-requests.js";
 import type { WorkSpec } from "../../protocol/work-kinds.js";
 import { ExecutionOptions, type Hooks, SetupOptions } from "../../resolve/options.js";
-import { sandboxOf } from "../../resolve/spec.js";
 import { chooseSandbox } from "../../sandbox/choose.js";
 import { tasks } from "../../tasks/registry.js";
+import { flawOf } from "../../tasks/repo/fairness.js";
 import { cautionsOn } from "../../tasks/repo/index.js";
+import type { RepoTaskFile } from "../../tasks/repo/task-file.js";
 import { toRow } from "../../tasks/swe/rows.js";
 import { withWork } from "../execution.js";
-import { NO_RUNNER } from "./draft.js";
 import { MineFolder } from "./folder.js";
 import { type Scan, scanHistory } from "./history.js";
-import { FROM_MESSAGE, Miner, NO_ENVIRONMENT, nameOf } from "./miner.js";
+import { FROM_MESSAGE, Miner, nameOf } from "./miner.js";
+import { causesIn, describeCauses, whyNoRows } from "./summary.js";
+import { writeTaskFile } from "./task-file.js";
 import { type ForEach, Writer } from "./writer.js";
 
 /** With this many environments failed and no row kept, the rest would fail too. */
@@ -56,9 +61,13 @@ export interface MineResult {
   /** All the rows in the folder, and those that this run added. */
   rows: number;
   added: number;
+  /** The rows that count. Each of the others has a text that says too little or too much, and is in no split. */
+  fair: number;
   splits: Record<"train" | "validation" | "test", number>;
   /** How many of those tried gave no row, by reason. */
   dropped: Record<string, number>;
+  /** The same in words, with what to do about each. */
+  advice: string[];
   /** How many of the rows have a model-written issue. */
   written: number;
   /** What the issue texts cost in this run. */
@@ -72,7 +81,7 @@ export async function mine({ onProgress, signal, ...given }: MineOptions): Promi
   const notice = noticesTo(onProgress);
   const repository = await Repository.open(options.repo);
   const scan = await findChanges(repository, options, notice);
-  const sandbox = await chooseSandbox({ sandbox: sandboxOf(options), untrusted: true });
+  const sandbox = await chooseSandbox({ sandbox: options.sandbox, untrusted: true });
   const writer = await Writer.open(options, notice);
   const inTurn = pLimit(options.concurrency);
   let fault: unknown;
@@ -100,7 +109,7 @@ export async function mine({ onProgress, signal, ...given }: MineOptions): Promi
       const folder = await MineFolder.open(options.out);
       try {
         const repo = await nameOf(repository);
-        const commands = settleCommands(folder, repo, options);
+        const commands = await settleCommands(folder, { repo, repository }, options);
         const miner = new Miner(folder, {
           ...commands,
           repository,
@@ -113,33 +122,34 @@ export async function mine({ onProgress, signal, ...given }: MineOptions): Promi
         notice(
           `${scan.changes.length} of the newest ${scan.scanned} commits change both source and tests. ${due.length} are still to try.`,
         );
+        const noRows = (): CheckFailed => whyNoRows(causesIn(folder, miner, scan), scan.changes.length);
         let done = 0;
         await forEach(due, async (change) => {
           const outcome = await miner.mine(change);
           notice(
             `${++done}/${due.length} ${change.commit.slice(0, 10)} ${head(change.message.split("\n")[0] ?? "", 50)}: ${outcome}`,
           );
-          if (!folder.rows.length && new Set(miner.unbuilt.values()).size >= HOPELESS_BUILDS)
-            throw whyNoRows(folder, miner, scan);
+          if (!miner.hasBuilt && !had && new Set(miner.unbuilt.values()).size >= HOPELESS_BUILDS) throw noRows();
         });
-        if (!folder.rows.length) throw whyNoRows(folder, miner, scan);
-        const { train, validation, test } = folder.saveSplits();
-        const usage = (await writer?.writeIssues(work, folder, forEach)) ?? NO_USAGE;
-        const rows = folder.rows.map((row) => toRow(row, row.instance_id));
-        const notes = new Map(folder.rows.map(({ instance_id, unspecified }) => [instance_id, { unspecified }]));
-        const [unbuilt] = miner.unbuilt.values();
+        if (!folder.rows.length) throw noRows();
+        const usage = (await writer?.writeIssues(work, folder, forEach).finally(() => tallyOf(folder))) ?? NO_USAGE;
+        const { warnings, unfair, ...tally } = tallyOf(folder);
+        const causes = causesIn(folder, miner, scan);
+        const rescue = writer
+          ? `The model wrote no fair text for ${plural(unfair, "row")}. Edit problem_statement in instances.jsonl, or try another model.`
+          : `With --model, ${plural(unfair, "row")} could be rescued: it rewrites and checks each text.`;
         return {
           taskFile: folder.taskFile,
           scanned: scan.scanned,
           tried: scan.changes.length,
           hasMore: scan.hasMore,
           usage,
-          rows: rows.length,
-          added: rows.length - had,
+          ...tally,
+          added: tally.rows - had,
           written: folder.rows.filter((row) => row.problem_statement_source !== FROM_MESSAGE).length,
-          splits: { train: train.length, validation: validation.length, test: test.length },
-          dropped: reasonsIn(folder, miner, scan),
-          warnings: [...(unbuilt ? [unbuilt.message] : []), ...cautionsOn(rows, notes)],
+          dropped: Object.fromEntries(causes.map(({ reason, commits }) => [reason, commits])),
+          advice: describeCauses(causes, scan.changes.length),
+          warnings: [...warnings, ...(unfair ? [rescue] : [])],
         };
       } finally {
         folder.close();
@@ -169,44 +179,37 @@ async function findChanges(
   );
 }
 
+/** Deals the fair rows into splits, and counts them. */
+function tallyOf(folder: MineFolder): Pick<MineResult, "rows" | "fair" | "splits" | "warnings"> & { unfair: number } {
+  const rows = folder.rows.map((row) => toRow(row, row.instance_id));
+  const notes = new Map(folder.rows.map((row) => [row.instance_id, Notes.parse(row)]));
+  const fair = new Set(rows.filter((row) => !flawOf(row, notes.get(row.id))).map(({ id }) => id));
+  const { train, validation, test } = folder.saveSplits(fair);
+  const size = (ids: string[]): number => ids.filter((id) => fair.has(id)).length;
+  return {
+    ...{ rows: rows.length, fair: fair.size, unfair: rows.length - fair.size },
+    splits: { train: size(train), validation: size(validation), test: size(test) },
+    warnings: cautionsOn(rows, notes),
+  };
+}
+
 /** The commands of an earlier run stand, since its rows were proved under them. */
-function settleCommands(
+async function settleCommands(
   folder: MineFolder,
-  repo: string,
+  { repo, repository }: { repo: string; repository: Repository },
   options: z.output<typeof Options>,
-): Record<"setup" | "test", string | undefined> {
-  const stored = folder.rows.length ? folder.task : undefined;
+): Promise<Pick<RepoTaskFile, "setup" | "test" | "projects" | "tools">> {
+  const stored = folder.task;
   const { setup = stored?.setup, test = stored?.test } = options;
-  if (stored && (setup !== stored.setup || test !== stored.test))
+  if (folder.rows.length && stored && (setup !== stored.setup || test !== stored.test))
     throw new InputError(
       `${folder.dir} holds rows that were mined with another --setup or --test. Choose another --out.`,
     );
-  const name = basename(repo);
-  if (!stored)
-    folder.writeTask(Object.hasOwn(tasks, name) ? `my-${name}` : name, resolve(options.repo), { setup, test });
-  return { setup, test };
-}
-
-function reasonsIn({ tried }: MineFolder, { unbuilt }: Miner, { changes }: Scan): Record<string, number> {
-  const reasons = changes.flatMap(({ commit }) =>
-    unbuilt.has(commit) ? NO_ENVIRONMENT : (tried.get(commit)?.dropped ?? []),
-  );
-  return Object.fromEntries(
-    sortedBy(groupBy(reasons, String), (same) => same.length).map((same) => [same[0], same.length]),
-  );
-}
-
-function whyNoRows(folder: MineFolder, miner: Miner, scan: Scan): CheckFailed {
-  const reasons = Object.entries(reasonsIn(folder, miner, scan)).map(([reason, count]) => `  ${count}: ${reason}`);
-  const [unbuilt] = miner.unbuilt.values();
-  const said = scan.changes.map(({ commit }) => folder.tried.get(commit)?.detail).find(Boolean);
-  const advice = unbuilt
-    ? `${unbuilt.message}\nPass --setup with the command that installs the dependencies.`
-    : said &&
-      `The tests said:\n${said}\nPass --test with the command that runs them, or --setup with the one that installs what they need.`;
-  const lacksRunner = scan.changes.every(({ commit }) => folder.tried.get(commit)?.dropped === NO_RUNNER);
-  const otherwise = lacksRunner
-    ? "Pass --setup and --test, as in --setup 'mvn -B test' --test 'mvn -B -o test'."
-    : "Try a higher --limit.";
-  return new CheckFailed(["No commit gave a row.", ...reasons, advice ?? otherwise].join("\n"));
+  const name = Object.hasOwn(tasks, basename(repo)) ? `my-${basename(repo)}` : basename(repo);
+  if (!folder.rows.length || !stored) {
+    const tree = await Tree.at(repository, "HEAD");
+    await writeTaskFile(folder.taskFile, { name, repository: resolve(options.repo), tree }, { setup, test });
+  }
+  const { projects, tools } = folder.task ?? {};
+  return { setup, test, projects, tools };
 }

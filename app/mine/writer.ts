@@ -2,6 +2,7 @@ import type { Usage } from "../../core/chat.js";
 import { InputError } from "../../core/errors.js";
 import { hash } from "../../core/hash.js";
 import type { Notice } from "../../core/progress.js";
+import { head } from "../../core/text.js";
 import type { Model } from "../../models/client.js";
 import { samplingFor } from "../../models/settings.js";
 import type { Work } from "../../protocol/work.js";
@@ -10,7 +11,7 @@ import { modelSpecs, SIM } from "../../resolve/models.js";
 import { openModel, priceOf } from "../../resolve/open-models.js";
 import { toRow } from "../../tasks/swe/rows.js";
 import type { MineFolder } from "./folder.js";
-import { type Ask, unspecifiedIn, writeIssue } from "./issue.js";
+import { type Ask, writeIssue } from "./issue.js";
 import { FROM_MESSAGE } from "./miner.js";
 
 export type ForEach = <T>(items: T[], work: (item: T) => Promise<void>) => Promise<unknown>;
@@ -52,16 +53,19 @@ export class Writer {
         row.unwritten_by !== writer,
     );
     await forEach(due, async (row) => {
-      const text = await writeIssue(ask, toRow(row, row.instance_id), row.commit_message, row.new_names);
-      const written = text && {
-        problem_statement: text,
-        problem_statement_source: `model-written (${id})`,
-        unspecified: unspecifiedIn(text, row.new_names),
-      };
-      Object.assign(row, written || { unwritten_by: writer });
+      const draft = await writeIssue(ask, toRow(row, row.instance_id), row.commit_message, row.new_names);
+      const source = `model-written (${id})`;
+      if ("fault" in draft) row.unwritten_by = writer;
+      else
+        Object.assign(row, {
+          problem_statement: draft.text,
+          problem_statement_source: source,
+          unspecified: [],
+          gives_fix: [],
+        });
       folder.saveRows();
       notice(
-        `${row.instance_id}: ${text ? "its issue is written" : "each draft copied the fix or was cut off, so the commit message stays"}`,
+        `${row.instance_id}: ${"text" in draft ? "its issue is written and checked" : `the commit message stays, since the last draft ${head(draft.fault, 200)}`}`,
       );
     });
     return work.ledger().paidNow;

@@ -14,7 +14,7 @@ export const mineCommand = new Command("mine")
   .option("--test <command>", "what runs the tests (default: detected)")
   .option("--setup <command>", "what installs the dependencies. Only this step has a network (default: detected)")
   .option("--test-timeout <seconds>", "the limit on one run of the tests (default: 600)", whole(1))
-  .option("--model <name>", "the model that writes each issue (default: none, so commit messages are used)")
+  .option("--model <name>", "the model that writes and checks each issue (default: none, so commit messages are used)")
   .option("--task-endpoints <urls...>", "its servers", list)
   .option("--grid <file>", "the grid that names it (default: ./grid.yaml)")
   .addOption(maxCostFlag())
@@ -24,13 +24,13 @@ export const mineCommand = new Command("mine")
   .addHelpText("after", example("mine . --out bench-tasks --limit 30"))
   .action(async (repo, flags) => {
     const { mine } = await import("../../app/mine/index.js");
-    const { taskFile, hasMore, warnings, ...result } = await withProgress((hooks) =>
+    const { taskFile, hasMore, warnings, advice, ...result } = await withProgress((hooks) =>
       mine({ repo, ...flags, ...hooks }),
     );
-    const { rows, added, written, tried, splits, dropped, usage } = result;
+    const { rows, added, written, fair, splits, usage } = result;
     const lines = [
-      `\n${taskFile} has ${plural(rows, "row")}, ${added} of them new: ${splits.train} train, ${splits.validation} validation and ${splits.test} test.`,
-      ...Object.entries(dropped).map(([reason, count]) => `  ${count} of ${tried} left out: ${reason}.`),
+      `\n${taskFile} has ${plural(rows, "row")}, ${added} of them new. ${fair} can count: ${splits.train} train, ${splits.validation} validation and ${splits.test} test.`,
+      ...advice,
       ...(usage.requests
         ? [
             `${written} of the issues are model-written. This run spent ${spending({ tokens: (usage.input ?? 0) + (usage.output ?? 0), cost: usage.cost })}.`,

@@ -19,6 +19,10 @@ export interface Testbed {
   start(options: { mounts?: Mount[]; network?: boolean }): Promise<Shell>;
   /** The official script, which installs the hidden tests and runs them, or a kit in its place. */
   tests: { script(): string } | { kit: KitChoice };
+  /** Further tests that a patch can reach, which it must not break. */
+  nearby?(patch: string): Promise<KitChoice[]>;
+  /** Does to a patch what was done to the secrets in the checkout, so that it applies there. */
+  mask?(text: string): string;
   /** Runs before a kit. */
   install?: string;
   /** What an environment that promptgrid built is made of. */

@@ -19,6 +19,11 @@ function inBash(folder: string, lines: string[], failure: string): Promise<strin
   );
 }
 
+/** Runs one of our own scripts in a checkout that no model has touched. */
+export async function runInCheckout(folder: string, lines: string): Promise<void> {
+  await inBash(folder, [lines], `Cannot prepare the checkout in ${folder}`);
+}
+
 /** Fills an empty folder with the row's base commit, and no other history. `then` is a script to run there. */
 export async function checkOut(row: CodingRow, folder: string, clones: Clones, then = ""): Promise<void> {
   return checkOutFrom(await cloneWith(row.repo, row.base_commit, clones), row, folder, then);

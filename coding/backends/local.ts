@@ -15,7 +15,7 @@ export interface LocalOptions {
 }
 
 /** What a row's checkout runs in. */
-export interface Prepared extends Pick<Testbed, "digest" | "tests" | "install" | "description"> {
+export interface Prepared extends Pick<Testbed, "digest" | "tests" | "install" | "description" | "nearby" | "mask"> {
   checkout: string;
   /** Folders of this machine, such as an interpreter, and those that lie within the checkout. */
   mounts: Mount[];

@@ -1,67 +1,136 @@
-// Which files say what a project depends on.
+// What a commit's environment is made of, by its own files and the task's choices. Nothing is installed here.
 
-import { posix } from "node:path";
 import { hash } from "../../core/hash.js";
-import { isRecord, parseOrNothing } from "../../core/json.js";
-import type { KitChoice } from "../kits/kit.js";
-import { isTestPath } from "../kits/paths.js";
-import type { Repository } from "../repository.js";
-import { LANGUAGES, type Language } from "./languages.js";
+import { groupBy } from "../../core/lists.js";
+import { type Tree, tableAt } from "../tree.js";
+import { type EnvironmentChoices, type Language, unlessAuto } from "./choices.js";
+import type { Recipe, Wants } from "./ecosystems/ecosystem.js";
+import {
+  dependencyFiles,
+  distinct,
+  ECOSYSTEMS,
+  isSameProject,
+  type Project,
+  usualProjects,
+} from "./ecosystems/index.js";
 
-export const MANIFESTS: Record<Language, RegExp> = {
-  python: /(^|\/)(pyproject\.toml|setup\.(py|cfg)|[^/]*requirements[^/]*\.txt)$/,
-  javascript: /(^|\/)package\.json$/,
-  go: /(^|\/)go\.mod$/,
-  rust: /(^|\/)Cargo\.toml$/,
-};
-const LOCKS: Record<Language | "other", RegExp> = {
-  python: /(^|\/)((uv|poetry|pdm)\.lock|requirements\/[^/]*\.txt|\.python-version)$/,
-  javascript: /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock)$/,
-  go: /(^|\/)go\.(sum|work)$/,
-  rust: /(^|\/)Cargo\.lock$/,
-  other: /(^|\/)(pom\.xml|[^/]*\.gradle(\.kts)?|Gemfile(\.lock)?|composer\.(json|lock))$/,
-};
-const ASIDE = /(^|\/)(docs?|examples?|fuzz|benchmarks?|node_modules|vendor)\//;
+const TASK_RUNNERS = { just: /^\.?justfile$/i, task: /^taskfile(\.dist)?\.ya?ml$/i };
+export const FROM_TASK = "the task file";
+const ALIASES: Record<string, string> = { nodejs: "node", golang: "go" };
 
-/** What an environment is built from. Rows with one `key` share it. */
+export interface Installation extends Project, Recipe {
+  /** Whether the row's tests lie in it. Any other project that does not install is left out. */
+  isNeeded: boolean;
+  /** Whether the user gave its command, so that no other is tried. */
+  isChosen: boolean;
+}
+
+/** What is installed in one go: a language's projects or, under a `setup` command, all of them. */
+export interface Layer {
+  /** Rows with one key share the build. */
+  key: string;
+  installations: Installation[];
+  tools: Wants;
+  setup?: { command: string; directory: string };
+}
+
 export interface Dependencies {
   key: string;
-  language: Language | undefined;
-  directory: string;
-  /** The Python that the project asks for: exactly, or at least. */
-  python: { exact?: string; least?: string };
+  layers: Layer[];
+  /** Task runners and the user's further tools, which install nothing. */
+  tools: Wants;
 }
 
-export async function dependenciesAt(
-  repository: Repository,
-  commit: string,
-  { runner, directory = "." }: KitChoice,
-): Promise<Dependencies> {
-  const own = (await repository.paths(commit))
-    .map((path) => posix.relative(directory, path))
-    .filter(
-      (path) =>
-        !path.startsWith("../") && !ASIDE.test(path) && (!isTestPath(path) || /^tests?\/[^/]*\.txt$/.test(path)),
-    );
-  const atRoot = Object.entries(MANIFESTS).find(([, manifest]) =>
-    own.some((path) => !path.includes("/") && manifest.test(path)),
+/** The versions that mise and asdf are told. */
+function pinsOf(tree: Tree, directory: string): Wants {
+  const path = tree.nearest(directory, "mise.toml", ".mise.toml", ".config/mise.toml", ".tool-versions") ?? "";
+  const pins: [string, unknown][] = path.endsWith(".toml")
+    ? Object.entries(tableAt(tree.table(path), "tools"))
+    : [...tree.text(path).matchAll(/^([\w-]+)[ \t]+(\S+)/gm)].map(([, name = "", version]) => [name, version]);
+  return Object.fromEntries(
+    pins.flatMap(([name, given]) => {
+      const [first] = [given].flat();
+      const range = /\d+(\.\d+)*/.exec(String(tableAt(first).version ?? first))?.[0];
+      return range ? [[ALIASES[name] ?? name, { range, from: path }]] : [];
+    }),
   );
-  const language = LANGUAGES[runner] ?? (atRoot?.[0] as Language | undefined);
-  const patterns = language ? [MANIFESTS[language], LOCKS[language]] : [LOCKS.other];
-  const files = new Map<string, string>();
-  for (const path of own.filter((one) => patterns.some((pattern) => pattern.test(one))))
-    files.set(path, essenceOf(path, (await repository.read(commit, posix.join(directory, path))) ?? ""));
-  const python = {
-    exact: /^3\.\d+/.exec(files.get(".python-version") ?? "")?.[0],
-    least: /^requires-python *= *["'](?:>=|~=|==) *(3\.\d+)/m.exec(files.get("pyproject.toml") ?? "")?.[1],
-  };
-  return { key: hash(language ?? "", directory, [...files]).slice(0, 12), language, directory, python };
 }
 
-/** A manifest, less what changes without a change of dependencies. */
-function essenceOf(path: string, text: string): string {
-  const manifest = path.endsWith("package.json") && parseOrNothing(text);
-  if (!isRecord(manifest)) return path.endsWith(".toml") ? text.replace(/^version *=.*/m, "") : text;
-  const matters = /ependencies|^(name|packageManager|workspaces|overrides|resolutions|pnpm)$/;
-  return JSON.stringify(Object.entries(manifest).filter(([key]) => matters.test(key)));
+/** `needed` are the projects that a row's tests lie in, and `touched` those that its fix changes. */
+export function dependenciesAt(
+  tree: Tree,
+  { needed = [], touched = [] }: { needed?: Project[]; touched?: Project[] },
+  { setup, projects: chosen = [], tools: given = {} }: EnvironmentChoices,
+): Dependencies {
+  if (setup === "") return { key: "", layers: [], tools: {} };
+  const own: Wants = Object.fromEntries(
+    Object.entries(given).flatMap(([name, range]) => (unlessAuto(range) ? [[name, { range, from: FROM_TASK }]] : [])),
+  );
+  const settled = (tools: Wants, directory: string): Wants => {
+    const pins = pinsOf(tree, directory);
+    return Object.fromEntries(Object.entries(tools).map(([name, wanted]) => [name, own[name] ?? pins[name] ?? wanted]));
+  };
+  const listed = chosen.filter((project) => dependencyFiles(tree, project).length);
+  const installations = distinct([...needed, ...usualProjects(tree), ...listed, ...touched]).flatMap(
+    ({ directory, language }): Installation[] => {
+      const is = (other: Project): boolean => isSameProject(other, { directory, language });
+      const install = unlessAuto(chosen.find(is)?.install);
+      if (install === false && !needed.some(is)) return [];
+      const recipe = ECOSYSTEMS[language].recipe(tree, directory);
+      const how = { install: install === false ? ":" : (install ?? recipe.install), isChosen: install !== undefined };
+      return [
+        { ...recipe, ...how, directory, language, tools: settled(recipe.tools, directory), isNeeded: needed.some(is) },
+      ];
+    },
+  );
+  const layerOf = (all: Installation[]): Layer => {
+    const tools: Wants = Object.assign({}, ...all.map((one) => one.tools).reverse());
+    const sorted = all.toSorted((a, b) => (a.directory + a.language < b.directory + b.language ? -1 : 1));
+    const place = setup === undefined ? undefined : { command: setup, directory: setupFolder(sorted) };
+    const ranges = Object.entries(tools).map(([name, { range }]) => `${name} ${range}`);
+    const parts = sorted.map((one) => [
+      one.directory,
+      one.language,
+      one.install,
+      one.inputs ?? {},
+      essenceOf(tree, one),
+    ]);
+    const others = setup
+      ? tree.under(".", /(^|\/)(Gemfile(\.lock)?|composer\.(json|lock))$/).map((path) => tree.ids.get(path))
+      : [];
+    return { key: hash(parts, ranges.sort(), place ?? null, others), installations: sorted, tools, setup: place };
+  };
+  const layers =
+    setup === undefined ? groupBy(installations, ({ language }) => language).map(layerOf) : [layerOf(installations)];
+  const folders = [".", ...installations.map(({ directory }) => directory)];
+  const runners = Object.entries(TASK_RUNNERS)
+    .filter(([, file]) =>
+      folders.some((folder) => tree.paths.some((path) => file.test(path.replace(`${folder}/`, "")))),
+    )
+    .map(([name]) => [name, { range: "*" }]);
+
+  const isOfLanguage = (name: string): boolean =>
+    Object.values(ECOSYSTEMS).some(({ managers }) => managers.includes(name)) ||
+    layers.some(({ tools }) => name in tools);
+  const further = Object.entries(own).filter(([name]) => !isOfLanguage(name));
+  return {
+    key: hash(layers.map(({ key }) => key).sort()).slice(0, 12),
+    layers,
+    tools: { ...settled(Object.fromEntries(runners), "."), ...Object.fromEntries(further) },
+  };
+}
+
+/** The root or, in a repository that has nothing there, the project of the row's tests. */
+function setupFolder(all: readonly Installation[]): string {
+  return all.some(({ directory }) => directory === ".")
+    ? "."
+    : (all.find(({ isNeeded }) => isNeeded)?.directory ?? ".");
+}
+
+function essenceOf(tree: Tree, project: { directory: string; language: Language }): unknown[] {
+  const { manifest, essence } = ECOSYSTEMS[project.language];
+  return dependencyFiles(tree, project).map((path) => [
+    path,
+    essence && manifest.test(path) ? essence(tree, path) : tree.ids.get(path),
+  ]);
 }

@@ -1,137 +1,109 @@
-// A repository's dependencies, installed once for each distinct set. Only this step has a network.
+// A commit's whole environment: each of its layers, and the programs beside them.
 
-import { mkdirSync } from "node:fs";
-import { join, posix } from "node:path";
-import { quote } from "shlex";
-import { z } from "zod";
+import { posix } from "node:path";
 import { hash } from "../../core/hash.js";
+import { groupBy, unique } from "../../core/lists.js";
 import type { Mount } from "../../core/workspace.js";
-import { findPython } from "../../sandbox/python.js";
 import { SYSTEM_PATH } from "../../sandbox/sandbox.js";
-import { readAsset } from "../../system/assets.js";
-import { buildOnce } from "../../system/build-once.js";
-import { cachePath } from "../../system/cache.js";
-import { removeScratch } from "../../system/scratch.js";
 import { ROOT } from "../backends/backend.js";
-import { checkOutFrom } from "../backends/checkout.js";
-import type { Repository } from "../repository.js";
-import { type Builder, runBuildStep, VENV } from "./build-shell.js";
-import type { Dependencies } from "./dependencies.js";
-import { hostToolchain, type Toolchain } from "./languages.js";
-import { providePython } from "./toolchain.js";
+import type { Tree } from "../tree.js";
+import type { Builder } from "./build-shell.js";
+import { type Dependencies, FROM_TASK, type Layer } from "./dependencies.js";
+import type { Wants } from "./ecosystems/ecosystem.js";
+import { ECOSYSTEMS } from "./ecosystems/index.js";
+import { BuildFailed, builtOnce } from "./failure.js";
+import { type BuiltLayer, buildLayer, type Tools } from "./layer.js";
+import { provide } from "./tools.js";
 
-/** Raised whenever the scripts here would install something else. */
-export const BUILDER_VERSION = 1;
-
-const HOMES = {
-  go: { GOPATH: `${VENV}/go`, GOCACHE: `${VENV}/go-cache`, GOFLAGS: "-modcacherw -buildvcs=false" },
-  rust: {
-    CARGO_HOME: `${VENV}/cargo`,
-    CARGO_TARGET_DIR: `${VENV}/target`,
-    CARGO_INCREMENTAL: "0",
-    CARGO_PROFILE_DEV_DEBUG: "0",
-  },
-};
-const OFFLINE = { GOPROXY: "off", CARGO_NET_OFFLINE: "true", PIP_NO_INDEX: "1", npm_config_offline: "true" };
-
-export interface Environment {
-  digest: string;
+export interface Environment extends Pick<BuiltLayer, "digest" | "kept" | "leftOut" | "env"> {
   toolchain: string;
   mounts: Mount[];
-  env: Record<string, string>;
-  /** What the installation left in the checkout, such as `node_modules`, and the folder that holds it. */
-  kept: string[];
-  tree: string;
 }
 
-export interface Source {
-  repository: Repository;
-  commit: string;
-  /** Replaces the language's own way to install. */
-  setup: string | undefined;
-}
+const MANAGERS = Object.values(ECOSYSTEMS).flatMap(({ managers }) => managers);
 
-async function toolchainFor(
-  { language, python: wanted }: Dependencies,
-  { notice }: Builder,
-): Promise<Toolchain & { python?: string }> {
-  if (language !== "python")
-    return (await hostToolchain(language)) ?? { version: "", mounts: [], env: { PATH: SYSTEM_PATH } };
-  const minor = (version = "3.0"): number => Number(version.split(".")[1]);
-  const host = await findPython();
-  const suits = wanted.exact ? minor(wanted.exact) === minor(host.version) : minor(wanted.least) <= minor(host.version);
-  const { executable, version, mounts } = suits
-    ? host
-    : await providePython(wanted.exact ?? wanted.least ?? "", notice);
-  return { version: `Python ${version}`, mounts, python: executable, env: { PATH: `${VENV}/bin:${SYSTEM_PATH}` } };
-}
-
-export async function buildEnvironment(
-  builder: Builder,
-  dependencies: Dependencies,
-  { repository, commit, setup }: Source,
-): Promise<Environment> {
-  const { key, language, directory } = dependencies;
-  const { version, mounts: tools, python, env: own } = await toolchainFor(dependencies, builder);
-  const digest = hash(BUILDER_VERSION, key, version, setup ?? null);
-  const bins = [posix.join(ROOT, directory, "node_modules/.bin"), posix.join(ROOT, directory, ".venv/bin")];
-  const env = {
-    ...own,
-    PATH: [...bins, own.PATH].join(":"),
-    ...((language === "go" || language === "rust") && HOMES[language]),
-    // Java takes the home folder from the list of users, and not from HOME.
-    ...(!language && { MAVEN_OPTS: "-Duser.home=/root" }),
-  };
-  // Other package managers keep their downloads in the home folder.
-  const homes = (folder: string, mode: Mount["mode"]): Mount[] => [
-    ...(setup ? [{ source: join(folder, "home"), target: "/root", mode }] : []),
-    ...tools,
-    { source: join(folder, "env"), target: VENV, mode },
-  ];
-
-  const { folder, facts: kept } = await buildOnce(
-    cachePath("environments", "mined", digest),
-    z.array(z.string()),
-    async (draft) => {
-      const checkout = join(draft, "checkout");
-      for (const name of ["checkout", "env", "home"]) mkdirSync(join(draft, name));
-      await checkOutFrom(repository.gitDir, { repo: "the repository", version: "", base_commit: commit }, checkout);
-      const DATE = (await repository.text("show", "-s", "--format=%cI", commit)).trim();
-      const script = [
-        `cd ${quote(directory)}`,
-        ...(python
-          ? [
-              `"$UV" venv --relocatable --allow-existing ${setup ? "--seed " : ""}--python ${quote(python)} "$VIRTUAL_ENV"`,
-            ]
-          : []),
-        `(${setup ?? (language ? readAsset(`coding/scripts/install/${language}.sh`) : ":")}\n)`,
-        readAsset("coding/scripts/install/keep.sh"),
-      ];
-      const paths = await runBuildStep(builder, {
-        what: `the dependencies of ${commit.slice(0, 10)}${version && ` with ${version}`}`,
-        script: script.join("\n"),
-        cwd: ROOT,
-        usesUv: language === "python",
-        mounts: [...homes(draft, "write"), { source: checkout, target: ROOT, mode: "write" }],
-        env: {
-          ...env,
-          DATE,
-          CHECKOUT: ROOT,
-          UV_PROJECT_ENVIRONMENT: VENV,
-          UV_COMPILE_BYTECODE: "1",
-          SETUPTOOLS_SCM_PRETEND_VERSION: "1.0.0",
-        },
-      });
-      await removeScratch(checkout);
-      return paths.split("\n").filter(Boolean);
-    },
+/** Gives a function that builds environments, and shares each layer among all that need it. */
+export function environmentBuilder(builder: Builder): (tree: Tree, dependencies: Dependencies) => Promise<Environment> {
+  const needs = ({ installations }: Layer): string[] =>
+    installations.filter((one) => one.isNeeded).map((one) => one.directory);
+  const layerOf = builtOnce(
+    (tree: Tree, layer: Layer, tools: Tools) => buildLayer(builder, tree, layer, tools),
+    (_tree, layer, tools) => hash(layer.key, needs(layer), Object.keys(tools)),
   );
-  return {
-    digest,
-    toolchain: version,
-    mounts: homes(folder, "scratch"),
-    env: { ...env, ...OFFLINE, ...(python && { VIRTUAL_ENV: VENV }) },
-    kept,
-    tree: join(folder, "env", "tree"),
+
+  return async (tree, dependencies) => {
+    const leftOut: string[] = [];
+    /** The tests can run without what they do not need, and the user is told. */
+    const ifNeeded = <T>(isNeeded: boolean, what: string, work: Promise<T>): Promise<T | undefined> =>
+      work.catch((error: unknown) => {
+        if (isNeeded || !(error instanceof BuildFailed)) throw error;
+        leftOut.push(`${what} (${error.why.reason})`);
+        return undefined;
+      });
+    const toolsOf = async (wants: Wants, isNeeded: (name: string) => boolean): Promise<Tools> => {
+      const tools: Tools = {};
+      for (const [name, wanted] of Object.entries(wants).filter(([one]) => !MANAGERS.includes(one))) {
+        const tool = await ifNeeded(isNeeded(name), name, provide(name, wanted, builder));
+        if (tool) tools[name] = tool;
+      }
+      return tools;
+    };
+
+    const isOwn = (name: string): boolean => dependencies.tools[name]?.from === FROM_TASK;
+    const programs = await toolsOf(dependencies.tools, isOwn);
+    // A user's command may start a task runner. Any build may need the tools that the task names.
+    const own = Object.fromEntries(Object.entries(programs).filter(([name]) => isOwn(name)));
+    const [layers, all] = [[] as BuiltLayer[], { ...programs }];
+    // With no tests to go by, every project is one that the work may need.
+    const isAnyNeeded = dependencies.layers.some((layer) => needs(layer).length);
+    for (const given of dependencies.layers) {
+      const layer =
+        isAnyNeeded || given.setup
+          ? given
+          : { ...given, installations: given.installations.map((one) => ({ ...one, isNeeded: true })) };
+      const build = async (): Promise<BuiltLayer> => {
+        const isNeeded = (name: string): boolean =>
+          !layer.setup || layer.installations.some((one) => one.isNeeded && name in one.tools);
+        const tools = {
+          ...(await toolsOf(layer.tools, isNeeded)),
+          ...(layer.setup || layer.installations.some((one) => one.isChosen) ? programs : own),
+        };
+        const installations = layer.installations.filter((one) =>
+          Object.keys(one.tools).every((name) => name in tools || MANAGERS.includes(name)),
+        );
+        Object.assign(all, tools);
+        return layerOf(tree, { ...layer, installations }, tools);
+      };
+      const what = `the ${layer.installations[0]?.language} dependencies`;
+      const built = await ifNeeded(needs(layer).length > 0 || Boolean(layer.setup), what, build());
+      if (built) layers.push(built);
+    }
+
+    const toolchain = Object.entries(all)
+      .map(([name, { version }]) => `${name} ${version}`)
+      .sort()
+      .join(", ");
+    const path = [...layers.flatMap((layer) => layer.path), ...Object.values(programs).map(({ bin }) => bin)];
+    const mounts = [...layers, ...Object.values(programs)].flatMap((part) => part.mounts);
+    const python = dependencies.layers
+      .flatMap((layer) => layer.installations)
+      .filter(({ language }) => language === "python");
+    const project = python[0] && posix.join(ROOT, (python.find((one) => one.isNeeded) ?? python[0]).directory);
+    leftOut.push(...layers.flatMap((layer) => layer.leftOut));
+    return {
+      digest: hash(layers.map(({ digest }) => digest).sort(), toolchain),
+      toolchain,
+      mounts: groupBy(mounts, ({ target }) => target).flatMap((same) => same.slice(0, 1)),
+      env: {
+        ...Object.assign({}, ...layers.map(({ env }) => env)),
+        ...(project && { VIRTUAL_ENV: `${project}/.venv`, PYTHONPATH: `${project}:${project}/src` }),
+        PATH: [...unique(path), SYSTEM_PATH].join(":"),
+      },
+      kept: groupBy(
+        layers.flatMap(({ kept }) => kept),
+        (one) => one.path,
+      ).flatMap((same) => same.slice(0, 1)),
+      leftOut,
+    };
   };
 }

@@ -9,8 +9,7 @@ import { SYSTEM_PATH } from "../../sandbox/sandbox.js";
 import { outputOf } from "../../system/process.js";
 import { ROOT } from "../backends/backend.js";
 import type { Runner } from "../kits/kit.js";
-
-export type Language = "python" | "javascript" | "go" | "rust";
+import type { Language } from "./choices.js";
 
 export const LANGUAGES: Partial<Record<Runner, Language>> = {
   pytest: "python",
@@ -19,6 +18,9 @@ export const LANGUAGES: Partial<Record<Runner, Language>> = {
   node: "javascript",
   go: "go",
   cargo: "rust",
+  bun: "javascript",
+  maven: "jvm",
+  gradle: "jvm",
 };
 
 export interface Toolchain {

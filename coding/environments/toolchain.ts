@@ -1,6 +1,6 @@
 // The programs that a build needs. micromamba supplies them all; with uv alone, old Pythons may not be had.
 
-import { realpathSync } from "node:fs";
+import { readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { InputError, messageOf } from "../../core/errors.js";
@@ -48,6 +48,12 @@ export async function condaPrefix(packages: string[], notice: Notice): Promise<s
     },
   );
   return join(folder, "prefix");
+}
+
+/** The version of a package that is installed there. */
+export function condaVersion(prefix: string, name: string): string {
+  const records = readdirSync(join(prefix, "conda-meta")).map((file) => /^(.+)-([^-]+)-[^-]+\.json$/.exec(file));
+  return records.find((record) => record?.[1] === name)?.[2] ?? "";
 }
 
 /** The path of uv, which installs every Python package. */

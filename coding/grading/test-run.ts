@@ -18,34 +18,50 @@ export interface TestRun {
   log: string;
 }
 
-/** Applies a patch to a fresh copy, puts the paths in `restore` back, and runs a script there. */
-export async function runTests(
+/** `seconds` shortens the limit. What `afterTimeout` prints is added to the log of a script that was stopped. */
+export type RunScript = (script: string, options?: { seconds?: number; afterTimeout?: string }) => Promise<TestRun>;
+
+/** Applies a patch to a fresh copy, puts the paths in `restore` back, and lets `work` run scripts there. */
+export async function withPatch<T>(
   testbed: Testbed,
-  job: { patch: string; restore: string[]; script: string },
+  job: { patch: string; restore: string[] },
   { timeoutSeconds, network }: RunLimits,
-): Promise<TestRun> {
+  work: (run: RunScript) => Promise<T>,
+): Promise<T> {
   const shell = await testbed.start({ network });
   const text = ({ stdout }: CommandResult): string => stdout.toString().replaceAll(shell.path(ROOT), ROOT);
   try {
     const applied = job.patch ? await step(shell, script("apply-patch"), job.patch, [0, 1]) : undefined;
     const applyLog = applied ? text(applied) : "";
-    if (applied?.exitCode) return { ending: "apply_failed", applyLog, log: "" };
+    if (applied?.exitCode) return await work(async () => ({ ending: "apply_failed", applyLog, log: "" }));
     if (job.restore.length) {
       const paths = job.restore.map((path) => `${path}\0`).join("");
       await step(shell, script("restore", { BASELINE: shell.path(BASELINE) }), paths, [0]);
     }
-    const limits = { timeoutMs: timeoutSeconds * 1000, maxBytes: MAX_LOG_BYTES };
     // Some projects test their own handling of bytecode.
     const unset = ["PYTHONDONTWRITEBYTECODE", ...(testbed.unset ?? [])].join(" ");
-    const result = await shell.exec(`unset ${unset}; ${RUN_SCRIPT}`, { stdin: job.script, ...limits });
-    const log = text(result);
-    if (result.stopped === "output") return { ending: "output_limit", applyLog, log };
-    if (!result.stopped && !log) throw new Outage(`The test script did not start. ${result.stderr}`);
-    if (!result.stopped) return { ending: "finished", applyLog, log };
-    return { ending: "timeout", applyLog, log: `${log}\n\nTimeout error: ${timeoutSeconds} seconds exceeded.` };
+    return await work(async (stdin, { seconds = timeoutSeconds, afterTimeout } = {}) => {
+      const limits = { timeoutMs: seconds * 1000, maxBytes: MAX_LOG_BYTES };
+      const result = await shell.exec(`unset ${unset}; ${RUN_SCRIPT}`, { stdin, ...limits });
+      const log = text(result);
+      if (result.stopped === "output") return { ending: "output_limit", applyLog, log };
+      if (!result.stopped && !log) throw new Outage(`The test script did not start. ${result.stderr}`);
+      if (!result.stopped) return { ending: "finished", applyLog, log };
+      const rest = afterTimeout ? text(await shell.exec(afterTimeout, { maxBytes: MAX_LOG_BYTES })) : "";
+      return { ending: "timeout", applyLog, log: `${log}\n\nTimeout error: ${seconds} seconds exceeded.${rest}` };
+    });
   } finally {
     await shell.close();
   }
+}
+
+/** The same, for one script. */
+export function runTests(
+  testbed: Testbed,
+  job: { patch: string; restore: string[]; script: string },
+  limits: RunLimits,
+): Promise<TestRun> {
+  return withPatch(testbed, job, limits, (run) => run(job.script));
 }
 
 /** A step in which no code of the patch runs, so that any surprise is a fault of ours. */

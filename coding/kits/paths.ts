@@ -2,14 +2,28 @@
 
 /** `django/test/` and `sympy/testing/` are library code, so those names count only at the top of a project. */
 const TEST_FOLDER =
-  /(^|\/)(tests|__tests__|__snapshots__|__mocks__|testdata|src\/test)\/|^((packages|crates|apps)\/[^/]+\/)?(test|testing|specs?|e2e)\//;
+  /(^|\/)(tests|__(tests|snapshots|mocks|fixtures)__|testdata|test[-_](data|fixtures)|src\/(test|\w+Test|testFixtures))\/|(^|\/)test\/(?!.*\.pyi?$)|^((packages|crates|apps)\/[^/]+\/)?(test|testing|specs?|e2e|tests?[-_](int|integration|e2e|unit)|(integration|e2e|unit)[-_]tests?)\//;
 const TEST_FILE =
-  /(^|\/)(test_[^/]*\.(py|sh|c|cc|cpp|rb)|tests?\.(py|rs|sh|[cm]?[jt]s)|conftest\.py)$|[_-](tests?|spec)\.\w+$|\.(test|spec|test-d)\.[cm]?[jt]sx?$/;
+  /(^|\/)(test_[^/]*\.(py|sh|c|cc|cpp|rb)|tests?\.(py|rs|sh|[cm]?[jt]s)|conftest\.py)$|[_-](tests?|spec)\.\w+$|\.(test|spec|test-d)\.[cm]?[jt]sx?$|\.(snap|golden|ambr)$/;
 
 export const PYTHON_SETTINGS =
   /(^|\/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|(site|user)customize\.py|[^/]*\.pth|setup\.cfg|pyproject\.toml|pytest_report\.py)$|^[^/]*\.(egg|dist)-info\/|^((src|lib)\/)?(_?pytest|unittest|pluggy)(\.py$|\/)/;
 export const JAVASCRIPT_SETTINGS =
-  /(^|\/)((vite|vitest|jest|babel)\.(config|setup|workspace)\.[^/]*|\.babelrc[^/]*|package\.json|tsconfig[^/]*\.json|\.npmrc|node_modules\/.*)$/;
+  /(^|\/)((vite|vitest|jest|babel)\.(config|setup|workspace)\.[^/]*|\.babelrc[^/]*|package\.json|tsconfig[^/]*\.json|\.npmrc|bunfig\.toml|node_modules\/.*)$/;
+
+const CODE =
+  /\.(py|pyi|pyx|[cm]?[jt]sx?|vue|svelte|go|rs|java|kt|scala|groovy|rb|php|cs|swift|c|h|cc|cpp|hpp|sh|lua|exs?|pl|pm)$/;
+const ASIDE =
+  /^(?!(.*\/)?src\/main\/).*?(^|\/)(docs?|examples?|bench(es|marks?)?|fuzz|scripts|\.[^/]+)\/|(^|\/)(setup\.py|noxfile\.py|[^/]*\.config\.\w+)$/;
+
+export function isCode(path: string): boolean {
+  return CODE.test(path);
+}
+
+/** Whether it is code of the product itself. */
+export function isSource(path: string): boolean {
+  return isCode(path) && !isTestPath(path) && !ASIDE.test(path);
+}
 
 export function isTestPath(path: string): boolean {
   return TEST_FOLDER.test(path) || TEST_FILE.test(path);

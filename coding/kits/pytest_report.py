@@ -2,10 +2,24 @@
 
 import json
 import os
-from typing import Any
+from typing import Any, Iterator
+
+import pytest
 
 # Taken away, so that a pytest which a test starts does not write here too.
 PATH: str = os.environ.pop("PYTEST_REPORT", os.devnull)
+
+
+def pytest_runtest_logstart(nodeid: str) -> None:
+    with open(PATH, "a") as file:
+        file.write(json.dumps({"id": nodeid, "status": "STARTED", "message": ""}) + "\n")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests(early_config: Any) -> Iterator[None]:
+    # Coverage that the project's settings ask for would only slow the tests down.
+    early_config.known_args_namespace.cov_source = []
+    yield
 
 
 def write(report: Any, status: str) -> None:

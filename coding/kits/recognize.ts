@@ -6,6 +6,7 @@ const COMMANDS: [Runner, RegExp][] = [
   ["vitest", /\bvitest( |$)/],
   ["jest", /\bjest( |$)/],
   ["node", /\b(node|tsx)\b.* --test( |$)/],
+  ["bun", /\bbun test\b/],
   ["go", /\bgo test\b/],
   ["cargo", /\bcargo test\b/],
 ];

@@ -13,42 +13,75 @@ function linesOf<T>(report: string, schema: z.ZodType<T>): T[] {
     .flatMap((line) => (line.startsWith("{") && schema.safeParse(parseOrNothing(line)).data) || []);
 }
 
-const OwnLine = z.object({ id: z.string(), status: z.enum(["PASSED", "FAILED", "SKIPPED"]), message: z.string() });
+type Event = Omit<TestResult, "status"> & { status: TestResult["status"] | "STARTED" };
 
-/** What our pytest plugin writes. */
-export function readOwnLines(report: string): TestResult[] {
-  return linesOf(report, OwnLine);
+/** A test that began and never ended has hung, or taken the runner down. */
+function settle(events: readonly Event[]): TestResult[] {
+  const results = events.filter((event): event is TestResult => event.status !== "STARTED");
+  const ended = new Set(results.map(({ id }) => id));
+  const open = events.filter(({ id }) => !ended.has(id));
+  return [
+    ...results,
+    ...open.map(
+      ({ id, message }): TestResult => ({ id, status: "FAILED", message: message || "It never ended.", fatal: true }),
+    ),
+  ];
 }
 
-const GoEvent = z.object({ Action: z.string(), Test: z.string().optional(), Output: z.string().optional() });
+const OwnLine = z.object({
+  id: z.string(),
+  status: z.enum(["PASSED", "FAILED", "SKIPPED", "STARTED"]),
+  message: z.string(),
+});
+
+/** What our own reporters for pytest and Node write. */
+export function readOwnLines(report: string): TestResult[] {
+  return settle(linesOf(report, OwnLine));
+}
+
+const GoEvent = z.object({
+  Action: z.string(),
+  Test: z.string().optional(),
+  Output: z.string().optional(),
+});
 const GO_ENDS: Record<string, TestResult["status"]> = { pass: "PASSED", fail: "FAILED", skip: "SKIPPED" };
 
 /** `go test -json`. IDs have no package, as in SWE-bench Multilingual. */
 export function readGo(report: string): TestResult[] {
-  const printed = new Map<string, string>();
-  return linesOf(report, GoEvent).flatMap(({ Action, Test, Output = "" }): TestResult[] => {
+  const [printed, running, panicked] = [new Map<string, string>(), new Set<string>(), new Set<string>()];
+  const ended = linesOf(report, GoEvent).flatMap(({ Action, Test, Output = "" }): TestResult[] => {
     const id = Test ?? "";
     if (!/^\s*(===|---) |^(FAIL|PASS|ok)\b/.test(Output))
       printed.set(id, ((printed.get(id) ?? "") + Output).slice(0, 2000));
-    const status = Action === "build-fail" ? "FAILED" : Test && GO_ENDS[Action];
-    return status ? [{ id: Test ?? "build", status, message: printed.get(id) }] : [];
+    if (Test && Output.startsWith("panic: ")) panicked.add(id);
+    if (Test && ["run", "cont"].includes(Action)) running.add(id);
+    else if (Action !== "output") running.delete(id);
+    // Before Go 1.24, a package that does not compile is only mentioned.
+    const isUnbuilt = Action === "build-fail" || (!Test && /\[(build|setup) failed\]/.test(Output));
+    const status = isUnbuilt ? "FAILED" : Test && GO_ENDS[Action];
+    return status
+      ? [{ id: Test ?? "build", status, message: printed.get(id), ...(panicked.has(id) && { fatal: true }) }]
+      : [];
   });
+  return settle([...ended, ...[...running].map((id): Event => ({ id, status: "STARTED", message: printed.get(id) }))]);
 }
 
 const CargoEvent = z.object({
   type: z.literal("test"),
-  event: z.enum(["ok", "failed", "ignored"]),
+  event: z.enum(["ok", "failed", "ignored", "started"]),
   name: z.string(),
   stdout: z.string().optional(),
 });
 
 export function readCargo(report: string): TestResult[] {
-  const statuses = { ok: "PASSED", failed: "FAILED", ignored: "SKIPPED" } as const;
-  return linesOf(report, CargoEvent).map(({ name, event, stdout }) => ({
-    id: name,
-    status: statuses[event],
-    message: stdout,
-  }));
+  const statuses = { ok: "PASSED", failed: "FAILED", ignored: "SKIPPED", started: "STARTED" } as const;
+  return settle(
+    linesOf(report, CargoEvent).map(({ name, event, stdout }) => ({
+      id: name,
+      status: statuses[event],
+      message: stdout,
+    })),
+  );
 }
 
 const JestReport = z.object({

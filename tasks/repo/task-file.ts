@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { EnvironmentChoices } from "../../coding/environments/choices.js";
 
 export const REPO_TASK = "promptgrid/repo-task@1";
 
@@ -9,7 +10,7 @@ export const RepoTaskFile = z.looseObject({
   repository: z.string().min(1).describe("The git repository that the rows come from."),
   data: z.string().min(1),
   splits: z.unknown().optional(),
-  setup: z.string().optional().describe("Installs the dependencies, in place of the language's usual way."),
+  ...EnvironmentChoices.shape,
   test: z.string().optional().describe("The test command that new rows are mined with."),
 });
 export type RepoTaskFile = z.infer<typeof RepoTaskFile>;

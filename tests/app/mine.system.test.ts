@@ -154,7 +154,11 @@ done | { echo "<testsuite>"; cat; echo "</testsuite>"; } >"$1"\n`;
 
   test("a cap pauses the writing of issues, and no draft is paid for twice", async () => {
     const [{ dir }, out] = [history(1), folderWith()];
-    const drafts = ["It must do this:\necho value_number_0_of_the_series", "A script for zero is missing. Add f0.sh."];
+    const drafts = [
+      "It must do this:\necho value_number_0_of_the_series",
+      "A script for zero is missing. Add f0.sh.",
+      "FAIR",
+    ];
     const model = await scriptedModel((_body, response) => {
       const message = { role: "assistant", content: drafts[model.requests.length - 1] };
       const usage = { prompt_tokens: 900_000, completion_tokens: 99_000 };
@@ -166,8 +170,8 @@ done | { echo "<testsuite>"; cat; echo "</testsuite>"; } >"$1"\n`;
     for (const _run of [1, 2])
       await expect(run({ maxTokens: 1_000_000 })).rejects.toThrow("is reached: 999000 tokens counted");
     expect(model.requests).toHaveLength(1);
-    expect(await run({ maxTokens: 2_000_000 })).toMatchObject({ written: 1, usage: { requests: 1 } });
-    expect(model.requests).toHaveLength(2);
+    expect(await run({ maxTokens: 3_000_000 })).toMatchObject({ written: 1, usage: { requests: 2 } });
+    expect(model.requests).toHaveLength(3);
   });
 
   test("an exit status alone is the last resort, and is said to be", async () => {

@@ -1,15 +1,30 @@
-# Installs a JavaScript project's packages, with the package manager and the versions that it names.
-export CI=true npm_config_cache=$DOWNLOADS/npm npm_config_store_dir=$DOWNLOADS/pnpm npm_config_package_import_method=copy
-export npm_config_audit=false npm_config_fund=false npm_config_engine_strict=false HUSKY=0
-named=$(node -p '(require("./package.json").packageManager ?? "").replace(/\+.*/, "")')
-if [ -f pnpm-lock.yaml ]; then
-  case $(head -1 pnpm-lock.yaml) in *" 5."* | *"'5."*) usual=7 ;; *"'6."*) usual=8 ;; *) usual=10 ;; esac
-  [[ $named == pnpm@* ]] || named=pnpm@$usual
-  npx --yes "$named" install --frozen-lockfile || npx --yes "$named" install --no-frozen-lockfile
-elif [ -f yarn.lock ] && grep -q '^__metadata:' yarn.lock; then
-  YARN_NODE_LINKER=node-modules YARN_ENABLE_IMMUTABLE_INSTALLS=false npx --yes --package @yarnpkg/cli-dist yarn install
-elif [ -f yarn.lock ]; then
-  npx --yes yarn@1 install --frozen-lockfile --ignore-engines || npx --yes yarn@1 install --ignore-engines
-else
-  npm ci || npm install --before "$DATE" --legacy-peer-deps || npm install --legacy-peer-deps
-fi
+export npm_config_audit=false npm_config_fund=false npm_config_engine_strict=false HUSKY=0 LEFTHOOK=0
+export YARN_ENABLE_IMMUTABLE_INSTALLS=false
+[ "$MANAGER" != yarn ] || export YARN_IGNORE_ENGINES=true YARN_CACHE_FOLDER=$KEPT/shared/yarn
+[ -z "$npm_config_registry" ] || export YARN_NPM_REGISTRY_SERVER=$npm_config_registry pnpm_config_registry=$npm_config_registry
+# An add-on is compiled against this Node's own headers, and quickly.
+prefix=$(node -p 'path.resolve(process.execPath, "../..")')
+[ ! -f "$prefix/include/node/node.h" ] || export npm_config_nodedir=$prefix npm_package_config_node_gyp_nodedir=$prefix
+export JOBS=max CFLAGS=-O0 CXXFLAGS=-O0
+
+before() {
+  local name range
+  while read -r name range; do
+    [ "$name" != yarn ] || [[ $range =~ ^[^0-9]*1(\.|$) ]] || name=@yarnpkg/cli-dist
+    [ -z "$name" ] || (cd "$SCRATCH" && npm install --global --prefix "$KEPT" "$name@$range")
+  done <<<"$MANAGERS"
+  hash -r
+}
+
+# Without any script, and then each script by itself, so that one add-on does not fail the rest.
+fall_back() {
+  case $MANAGER in
+    npm) npm ci --ignore-scripts || npm install --ignore-scripts --legacy-peer-deps --before "$DATE" ||
+      npm install --ignore-scripts --legacy-peer-deps ;;
+    berry) yarn install --mode=skip-build ;;
+    *) $MANAGER install --frozen-lockfile --ignore-scripts || CI= $MANAGER install --ignore-scripts ;;
+  esac && node -e "$ADD_ONS"
+}
+
+# These may hold the project's own code.
+after() { find . -type d -name node_modules -prune -exec sh -c 'rm -rf "$1"/.cache "$1"/.vite*' - {} \; ; }

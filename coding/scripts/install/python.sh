@@ -1,31 +1,54 @@
-# Installs a Python project's dependencies, and those of its tests, at the versions of its lock or else of its day.
-pins=$(mktemp)
-for lock in uv.lock poetry.lock pdm.lock; do
-  [ -f $lock ] || continue
-  # A package that is locked twice has a version for each Python, and is left to the date.
-  awk -F'"' '/^\[\[package\]\]/ {n=""} /^name = / && !n {n=$2} /^version = / && n && !seen[n,$2]++ {count[n]++; v[n]=$2}
-    /^source = \{ (editable|virtual)/ {count[n]=2} END {for (n in count) if (count[n] == 1) print n "==" v[n]}' $lock >"$pins"
-done
-install() {
-  "$UV" pip install --constraint "$pins" --exclude-newer "$DATE" "$@" || "$UV" pip install --exclude-newer "$DATE" "$@" ||
-    "$UV" pip install "$@"
-}
-has_pytest() { python -c "import pytest" 2>/dev/null; }
-declares() { grep -qsE "^\"?$1\"? *= *\[" pyproject.toml; }
+unset UV_NO_CONFIG
+export VIRTUAL_ENV=$PWD/.venv PATH=$PWD/.venv/bin:$PATH UV_CACHE_DIR=$KEPT/shared UV_COMPILE_BYTECODE=1
 
-if [ -f setup.py ] || grep -qsE '^\[(project|tool\.poetry)\]' pyproject.toml; then
-  # An application need not be a package that can be built.
-  install -e '.[test,tests,testing]' || install -r pyproject.toml
-fi
-for file in requirements.txt {requirements[-_],requirements/}{test,tests,testing}.txt {test,tests}[-_/]requirements.txt; do
-  [ ! -f $file ] || install -r $file
-done
-for group in test tests testing; do
-  ! grep -qs '^\[dependency-groups\]' pyproject.toml || ! declares $group || "$UV" pip install -c "$pins" --group $group || :
-done
-if ! has_pytest && [ -f poetry.lock ]; then "$UV" pip install -r "$pins" || :; fi
-if ! has_pytest && declares dev; then install --group dev || install -e '.[dev]' || :; fi
-for file in requirements[-_/]dev.txt dev[-_]requirements.txt; do
-  has_pytest || [ ! -f "$file" ] || install -r "$file"
-done
-has_pytest || install pytest
+before() {
+  uv venv --no-project --relocatable --allow-existing --seed --python "$PROJECT_PYTHON" .venv
+  local name range
+  while read -r name range; do
+    [[ $range == [0-9]* ]] && range="==$range.*" || range=${range#\*}
+    [ -z "$name" ] || uv tool install --python "$PROJECT_PYTHON" "$name$range" || echo "without $name" >&3
+  done <<<"$MANAGERS"
+}
+
+# Installs at the versions of the lock, or else of the commit's day.
+install_dated() {
+  local pins=$SCRATCH/pins lock
+  : >"$pins"
+  for lock in uv.lock poetry.lock pdm.lock; do
+    [ -f $lock ] || continue
+    # A package that is locked twice has a version for each Python, and is left to the date.
+    awk -F'"' '/^\[\[package\]\]/ {n=""} /^name = / && !n {n=$2} /^version = / && n && !seen[n,$2]++ {count[n]++; v[n]=$2}
+      /^source = \{ (editable|virtual)/ {count[n]=2} END {for (n in count) if (count[n] == 1) print n "==" v[n]}' $lock >"$pins"
+  done
+  uv pip install --constraint "$pins" --exclude-newer "$DATE" "$@" || uv pip install "$@"
+}
+
+# Each part by itself. The first must install, though an application need not be a package that can be built.
+fall_back() {
+  local part first=1
+  while read -r part; do
+    if ! eval "install_dated $part" </dev/null; then
+      if [ $first = 0 ]; then echo "without $part" >&3
+      elif [[ $part == -e* ]]; then install_dated -e . || install_dated -r pyproject.toml || return
+      else return 1; fi
+    fi
+    first=0
+  done <<<"$PARTS"
+  if [ -f poetry.lock ]; then while read -r part; do uv pip install --no-deps "$part" </dev/null || :; done <"$SCRATCH/pins"; fi
+}
+
+after() {
+  python -c "import pytest" 2>/dev/null || install_dated pytest
+  local origin name
+  for origin in .venv/lib/python*/site-packages/*.dist-info/direct_url.json; do
+    grep -qs "file://$CHECKOUT" "$origin" || continue
+    if grep -q '"editable": *true' "$origin"; then
+      # This leaves its build back end in the cache that is kept, so that `uv sync` works offline.
+      UV_CACHE_DIR=$KEPT/cache UV_COMPILE_BYTECODE=0 uv pip install --no-deps --reinstall -e "$(sed 's|.*"file://\([^"]*\)".*|\1|' "$origin")" || :
+    else
+      # An environment serves earlier commits too, so it must hold none of the project's own code.
+      name=$(basename "$(dirname "$origin")")
+      uv pip uninstall "${name%%-*}"
+    fi
+  done
+}

@@ -1,4 +1,7 @@
-# Downloads a Rust workspace's dependencies, and compiles them.
-export CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=fallback
-cargo fetch
-cargo test --workspace --tests --no-run || :
+before() { :; }
+fall_back() { return 1; }
+# Compiles the dependencies. The project's own code stays out of the cache.
+after() {
+  cargo test --workspace --tests --no-run || :
+  cargo tree --workspace --depth 0 --prefix none | awk 'NF {print "-p", $1}' | xargs cargo clean
+}
