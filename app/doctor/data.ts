@@ -4,6 +4,7 @@ import type { Row, Task } from "../../core/task.js";
 import { checkRows, describeFailures, excludeFlag } from "../../protocol/row-checks.js";
 import { attempt, type Report } from "./check.js";
 import { METRIC_IS_SOUND, metricFaults } from "./metric.js";
+import { checkPrograms } from "./programs.js";
 
 const SPLITS = ["train", "validation", "test"];
 
@@ -33,7 +34,10 @@ export async function checkData(subject: string, task: Task, report: Report, not
     report({ status: "note", subject, text });
   const [first] = rows;
   if (first) await attempt(subject, report, () => checkMetric(subject, task, first, report));
-  return checkEachRow(subject, task, rows, report, notice);
+  const failed = await checkEachRow(subject, task, rows, report, notice);
+  const sound = task.rows.find(({ id }) => ids.includes(id) && !failed.includes(id));
+  if (sound) await attempt(subject, report, () => checkPrograms(subject, task, sound, report));
+  return failed;
 }
 
 async function checkMetric(subject: string, task: Task, row: Row, report: Report): Promise<void> {

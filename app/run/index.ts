@@ -191,11 +191,14 @@ function rowsToRun(setup: Setup, texts: Candidate, options: Options, notice: Not
   // Rows that are asked for by name may be looked at. They never give a verdict.
   const isNamed = !paired && (only || split === "train" || split === "validation");
   const admitted = new Set(isNamed ? asked : admitRows(task, { asked, seen, keepsCopies: true, seed: 0 }).flat());
-  if (!admitted.size)
+  const flaws = unique(task.rows.flatMap((row) => task.flawOf?.(row) ?? []));
+  if (!admitted.size && !flaws.length)
     throw new InputError("The search that wrote these texts saw every one of these rows. Give rows that it has not.");
+  const why = [...flaws, ...(seen.length ? ["the search that wrote these texts saw them"] : [])].join(", or ");
+  if (!admitted.size) throw new InputError(`None of these rows can count: ${why}. Name rows with --only to run them.`);
   if (admitted.size < asked.length)
     notice(
-      `${asked.length - admitted.size} of these ${asked.length} rows cannot count: ${seen.length ? "the search that wrote these texts saw them" : "the task is balanced"}.`,
+      `${asked.length - admitted.size} of these ${asked.length} rows cannot count: ${why || "the task is balanced"}.`,
     );
   const rows = chooseRows(task, { split, only, offset, limit: firstTry ?? limit }, admitted);
   const tuned = rows.filter((row) => seen.includes(row)).length;

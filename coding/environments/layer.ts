@@ -28,8 +28,8 @@ import type { Tool } from "./tools.js";
 export const BUILDER_VERSION = 2;
 
 const INSTALLED = /(^|\/)(node_modules|\.venv|vendor)$/;
-/** Build tools write these, and a package cannot be imported without. */
-const WRITTEN = /version\.py$/;
+/** Build tools write these, and need them again: a package's version, and a lock that is not committed. */
+const WRITTEN = /version\.py$|(^|\/)(yarn\.lock|Cargo\.lock|pnpm-lock\.yaml|bun\.lock)$/;
 
 const Facts = z.object({ kept: z.array(z.string()), leftOut: z.array(z.string()), failed: z.array(z.string()) });
 

@@ -4,26 +4,17 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { mine } from "../../index.js";
 import { which } from "../../system/process.js";
-import { loadRepoTask } from "../../tasks/repo/index.js";
 import { folderWith, promptgrid, readJson, readLines, spawned } from "../support/cli.js";
-import { PROJECTS, repositoryWith } from "../support/histories.js";
+import { mined, PROJECTS, repositoryWith } from "../support/histories.js";
 import { scriptedModel } from "../support/model.js";
 import { lacksSandbox } from "../support/sandbox.js";
-import { context, toolsOf } from "../support/swe.js";
+import { toolsOf } from "../support/swe.js";
 
 /** Those that download or compile for long run in CI alone. */
 const has = (needs?: string) => !needs || Boolean(process.env.CI) || (needs === "cargo" && Boolean(which(needs)));
 const GUARDS = ["tests and their settings restored", "failing test planted"];
 const newFile = (path: string, line: string) =>
   `diff --git a/${path} b/${path}\nnew file mode 100644\n--- /dev/null\n+++ b/${path}\n@@ -0,0 +1 @@\n+${line}\n`;
-
-async function mined(repo: string, options = {}) {
-  const out = folderWith();
-  const result = await mine({ repo, out, ...options });
-  const task = await loadRepoTask(result.taskFile, {}, context());
-  onTestFinished(() => task.close?.());
-  return { ...result, out, task, row: task.rows[0] };
-}
 
 for (const [runner, { start, code, test: tests, failToPass, needs }] of Object.entries(PROJECTS)) {
   test.skipIf(lacksSandbox || !has(needs))(

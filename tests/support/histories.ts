@@ -1,7 +1,10 @@
 // Small repositories with a history to mine, one for each test runner.
 import { execFileSync } from "node:child_process";
+import { onTestFinished } from "vitest";
+import { mine } from "../../index.js";
+import { loadRepoTask } from "../../tasks/repo/index.js";
 import { folderWith } from "./cli.js";
-import { put } from "./swe.js";
+import { context, put } from "./swe.js";
 
 type Files = Record<string, string>;
 
@@ -109,4 +112,12 @@ export function repositoryWith(start: Files) {
   git("init", "-qb", "main");
   commit("Start", start);
   return { dir, git, commit };
+}
+
+export async function mined(repo: string, options = {}) {
+  const out = folderWith();
+  const result = await mine({ repo, out, ...options });
+  const task = await loadRepoTask(result.taskFile, {}, context());
+  onTestFinished(() => task.close?.());
+  return { ...result, out, task, row: task.rows[0] };
 }
