@@ -43,6 +43,10 @@ export const WeighedEdit = z.object({
 });
 export type WeighedEdit = z.infer<typeof WeighedEdit>;
 
+/** What a search's result gained over the baseline on rows that suggested none of it, with one standard error. */
+export const MeasuredGain = z.object({ gain_pp: z.number(), error_pp: z.number(), rows: z.int() });
+export type MeasuredGain = z.infer<typeof MeasuredGain>;
+
 /** B's cost over A's, on the same rows. */
 const CostRatio = z.object({ ratio: z.number(), unit: z.enum(["dollars", "tokens"]) });
 export type CostRatio = z.infer<typeof CostRatio>;
@@ -112,6 +116,7 @@ export const OptimizationFile = Optimization.extend({
   schema: z.literal("promptgrid/optimization@1"),
   incumbent: Candidate,
   edits: z.array(WeighedEdit).optional(),
+  gain: MeasuredGain.optional(),
 });
 export type OptimizationFile = z.infer<typeof OptimizationFile>;
 

@@ -2,7 +2,7 @@ import type { z } from "zod";
 import type { Candidate, Components, Team } from "./candidate.js";
 import type { Finish, Message, Sampling } from "./chat.js";
 import type { ComponentDescriptor } from "./component.js";
-import type { Objective, WeighedEdit } from "./job.js";
+import type { MeasuredGain, Objective, WeighedEdit } from "./job.js";
 import type { Random } from "./random.js";
 import type { Entry, Rollout } from "./rollout.js";
 
@@ -45,8 +45,10 @@ export interface Changes {
 export interface Verdict {
   accepted: boolean;
   reason: string;
-  /** The method's best estimate of the candidate's mean, if it has one that compares across candidates. */
+  /** The candidate's mean, if the method has one that compares across candidates. The progress line shows it. */
   score?: number;
+  /** True when `score` comes from a model, and was not measured. It is then kept, but not shown as progress. */
+  isEstimate?: boolean;
 }
 
 /**
@@ -77,6 +79,8 @@ export interface Lab {
   /** One charged rollout per row, concurrently, in row order. Asking for more than `remaining` is an error. */
   run(candidate: Candidate, rows: readonly Example[], options?: RunOptions): Promise<Rollout[]>;
   transcript(rollout: Rollout): Promise<Entry[]>;
+  /** The real fix of a coding task's train row, for reflection to read. No other row has one. */
+  fixOf(row: string): string | undefined;
   /** An uncharged model call. A request too long for the model's window loses its middle. */
   ask(messages: string | Message[], options?: AskOptions): Promise<Reply>;
   /** One vector per text, from the embedding model. */
@@ -98,6 +102,8 @@ export interface SearchResult {
   stopReason: string;
   /** For a method that weighs edits one by one, what it made of each. */
   edits?: WeighedEdit[];
+  /** For a method that measures it, the incumbent's gain on rows that suggested none of its changes. */
+  gain?: MeasuredGain;
 }
 
 /** The size of a job, known before anything is paid for. */

@@ -9,7 +9,7 @@ export const methods: Record<string, () => Promise<Method>> = {
   mamut_gepa: async () => (await import("./published/mamut-gepa/index.js")).mamutGepa,
   maspob: async () => (await import("./published/maspob/index.js")).maspob,
   tavo: async () => (await import("./published/tavo/index.js")).tavo,
-  race: async () => (await import("./race/index.js")).race,
+  race: async () => (await import("./pool/index.js")).pool,
   pool: async () => (await import("./pool/index.js")).pool,
   prune: async () => (await import("./prune/index.js")).prune,
   identity: async () => (await import("./identity/index.js")).identity,

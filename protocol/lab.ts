@@ -9,6 +9,7 @@ import type { AskOptions, Changes, Example, Lab, Reply, RunOptions, Verdict } fr
 import { at } from "../core/lists.js";
 import { Random } from "../core/random.js";
 import type { Entry, Rollout } from "../core/rollout.js";
+import { hasCheckout } from "../core/task.js";
 import { samplingFor } from "../models/settings.js";
 import { paidEmbed } from "./paid-requests.js";
 import { ProposalCheck } from "./proposal.js";
@@ -133,6 +134,12 @@ class ScopedLab implements Lab {
     return this.#search.runner.folder.readAttempt(rollout.key)?.transcript ?? [];
   }
 
+  fixOf(row: string): string | undefined {
+    const { runner, plan } = this.#search;
+    const { task } = runner.setup;
+    return hasCheckout(task) && plan.train.includes(row) ? task.gold?.(rowOf(runner.setup, row)) : undefined;
+  }
+
   async ask(question: string | Message[], { model: which = "reflection", ...asked }: AskOptions = {}): Promise<Reply> {
     const { runner, plan } = this.#search;
     const messages = typeof question === "string" ? [{ role: "user" as const, content: question }] : question;
@@ -183,11 +190,11 @@ class ScopedLab implements Lab {
     return refused ? undefined : child;
   }
 
-  judge({ id: candidate }: Candidate, { accepted, reason, score }: Verdict): void {
+  judge({ id: candidate }: Candidate, { accepted, reason, score, isEstimate }: Verdict): void {
     const { runner, charged } = this.#search;
     const key = hash(this.#place("judge"), candidate);
     runner.journal.append({ type: "verdict", key, candidate, accepted, reason, score: score ?? null, charged });
-    if (score !== undefined) runner.work.reportScore(score);
+    if (score !== undefined && !isEstimate) runner.work.reportScore(score);
   }
 
   note(text: string): void {

@@ -33,7 +33,7 @@ export async function optimizePhase(job: Job, runner: Runner): Promise<Optimizat
     earlierBudgets: settings.earlier_budgets,
   });
   runner.work.beginPhase("optimize", budget);
-  const { incumbent, stopReason, edits } = await job.search(search.lab());
+  const { incumbent, stopReason, edits, gain } = await job.search(search.lab());
   runner.work.scheduler.halted.throwIfAborted();
 
   const paid = (["rollout", "reply", "embedding"] as const).flatMap((type) => runner.journal.keys(type));
@@ -47,6 +47,7 @@ export async function optimizePhase(job: Job, runner: Runner): Promise<Optimizat
     proposals: countProposals(runner),
     incumbent,
     edits,
+    gain,
   };
   await runner.journal.flush();
   runner.folder.write("optimization", optimization);

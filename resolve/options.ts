@@ -69,7 +69,10 @@ export const ExecutionOptions = z.object({
 });
 export type ExecutionOptions = z.output<typeof ExecutionOptions>;
 
-export const DEFAULT_MARGIN = 5;
+/** The points that a search for cost may lose. */
+export const DEFAULT_MARGIN = 2;
+/** The loss that a comparison still counts as no worse. */
+export const COMPARISON_MARGIN = 5;
 
 /** How often each row runs on each side, at most. The default is the task's, which is 1 but for cases. */
 export const Repeats = z.int().min(1).max(100).optional();

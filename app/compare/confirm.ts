@@ -7,7 +7,7 @@ import type { Notice } from "../../core/progress.js";
 import type { Task } from "../../core/task.js";
 import type { PreparedJob } from "../../resolve/job.js";
 import type { ConfirmOptions } from "../../resolve/options.js";
-import { DEFAULT_MARGIN } from "../../resolve/options.js";
+import { COMPARISON_MARGIN } from "../../resolve/options.js";
 import type { ExecutionSpec } from "../../resolve/spec.js";
 import { confirmationDir, WorkFolder } from "../../system/work-folder.js";
 import { between } from "../bill.js";
@@ -34,7 +34,7 @@ export function termsOf(
 ): Omit<Comparing, keyof Question | "dir"> {
   const objective = job?.settings.objective;
   return {
-    margin: margin ?? (objective?.kind === "cost" ? objective.margin : DEFAULT_MARGIN),
+    margin: margin ?? (objective?.kind === "cost" ? objective.margin : COMPARISON_MARGIN),
     maxRows,
     repeats: repeats ?? job?.settings.repeats ?? task.repeats ?? 1,
     asksOnlyIfWorse: failOn === "worse" || objective?.kind === "cost",

@@ -2,15 +2,15 @@
 import { parseArgs } from "node:util";
 import type { Candidate } from "../../core/candidate.js";
 import { at, mean } from "../../core/lists.js";
-import { race } from "../../optimizers/race/index.js";
+import { pool } from "../../optimizers/pool/index.js";
 import { printTable, worldsOf } from "../../tests/support/landscapes/figures.js";
 import { modelsOf } from "../../tests/support/landscapes/models.js";
-import { searchWithRace } from "../../tests/support/landscapes/searches.js";
+import { searchWith } from "../../tests/support/landscapes/searches.js";
 import { teamLandscapes } from "../../tests/support/landscapes/suites.js";
 import { costOf, seedOf, TEAMS } from "../../tests/support/landscapes/teams.js";
 import type { World } from "../../tests/support/landscapes/world.js";
 
-const { token_weight } = race.settings.parse({});
+const { token_weight } = pool.settings.parse({});
 
 /** A team's true score with the seed texts, less the price of its tokens, in points. */
 function meritOf(world: World, { team }: Candidate): number {
@@ -30,7 +30,7 @@ const rows = [];
 for (const [name, rules] of Object.entries(teamLandscapes(suite, Number(values.gap) / 100))) {
   const results: { team: boolean; topology: boolean; lead: number; loss: number }[] = [];
   for (const world of worldsOf(suite, rules, Number(values.seeds))) {
-    const { incumbent } = await searchWithRace(world, modelsOf(world), Number(values.budget));
+    const { incumbent } = await searchWith(pool, world, modelsOf(world), Number(values.budget));
     const ranked = [seedOf(rules), ...TEAMS].sort((a, b) => meritOf(world, b) - meritOf(world, a));
     const best = at(ranked, 0);
     const behind = (other: Candidate): number => meritOf(world, best) - meritOf(world, other);

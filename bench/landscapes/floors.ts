@@ -1,4 +1,4 @@
-// The least that `race` and `pool` should find in 200 rollouts. All of it is simulated. It exits with 1 below a floor.
+// The least that `pool` should find in 200 rollouts. All of it is simulated. It exits with 1 below a floor.
 // npm run -s bench -- bench/landscapes/floors.ts [SEEDS]
 
 import { mean } from "../../core/lists.js";
@@ -6,7 +6,7 @@ import { pool } from "../../optimizers/pool/index.js";
 import { gainOf, worldsOf } from "../../tests/support/landscapes/figures.js";
 import { modelsOf } from "../../tests/support/landscapes/models.js";
 import { REAL_SUITES } from "../../tests/support/landscapes/real-suites.js";
-import { searchWith, searchWithRace } from "../../tests/support/landscapes/searches.js";
+import { searchWith } from "../../tests/support/landscapes/searches.js";
 import { SUITES } from "../../tests/support/landscapes/suites.js";
 
 const BUDGET = 200;
@@ -24,8 +24,10 @@ for (const [name, rules, floor] of [
   ["stages", stages, 14],
   ["graded", graded, 6],
 ] as const) {
-  const outcomes = worldsOf("development", rules, seeds).map((world) => searchWithRace(world, modelsOf(world), BUDGET));
-  report(`race, points gained on ${name}`, mean((await Promise.all(outcomes)).map(gainOf)), floor);
+  const outcomes = worldsOf("development", rules, seeds).map((world) =>
+    searchWith(pool, world, modelsOf(world), BUDGET),
+  );
+  report(`pool, points gained on ${name}`, mean((await Promise.all(outcomes)).map(gainOf)), floor);
 }
 
 const gains = worldsOf("development", real, seeds).map((world) => searchWith(pool, world, modelsOf(world), BUDGET));

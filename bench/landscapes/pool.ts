@@ -1,10 +1,11 @@
-// `pool` beside `race` and PyPI's gepa: true gain, reflection tokens, savings and time. All of it is simulated.
-// GEPA_PYTHON=… npm run -s bench -- bench/landscapes/pool.ts [--part real|older|cost|time] [--method pool|race|gepa]
+// `pool` beside an earlier `race` and PyPI's gepa: true gain, honesty, tokens, savings and time. All of it is simulated.
+// GEPA_PYTHON=… npm run -s bench -- bench/landscapes/pool.ts --rival CHECKOUT [--part gain|package|cost|time]
+import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
 import type { Lab, Method } from "../../core/lab.js";
 import { at, mean } from "../../core/lists.js";
 import { pool } from "../../optimizers/pool/index.js";
-import { race } from "../../optimizers/race/index.js";
 import { startEndpoint } from "../../tests/support/landscapes/endpoint.js";
 import { estimate, gainOf, printTable, worldsOf } from "../../tests/support/landscapes/figures.js";
 import { modelsOf } from "../../tests/support/landscapes/models.js";
@@ -13,22 +14,24 @@ import { type Outcome, searchWith } from "../../tests/support/landscapes/searche
 import { type Landscape, SUITES } from "../../tests/support/landscapes/suites.js";
 import { searchWithPeer } from "./peer.js";
 
-const BUDGETS = [200, 600];
-const PEER_BUDGETS = [600, 2000];
+const PEER_BUDGET = 2000;
 const TIMED = { seeds: 3, rolloutMs: 100, reflectionMs: 300, slots: 64 };
-const METHODS: Record<string, Method> = { pool, race };
 
 const { values } = parseArgs({
   options: {
     suite: { type: "string", default: "fresh" },
     seeds: { type: "string", default: "30" },
-    method: { type: "string", multiple: true, default: ["pool", "race", "gepa"] },
-    part: { type: "string", multiple: true, default: ["real", "older", "cost", "time"] },
+    rival: { type: "string" },
+    budget: { type: "string", multiple: true, default: ["200", "600"] },
+    part: { type: "string", multiple: true, default: ["gain", "package", "cost", "time"] },
   },
 });
 const suite = values.suite === "development" ? "development" : "fresh";
 const seeds = Number(values.seeds);
 const { wasteful, ...shaped } = REAL_SUITES[suite];
+const methods: Record<string, Method> = { pool };
+if (values.rival)
+  methods["earlier race"] = (await import(pathToFileURL(resolve(values.rival, "optimizers/race/index.ts")).href)).race;
 const endpoint = await startEndpoint();
 
 async function searches(
@@ -48,32 +51,45 @@ function rowOf(name: string, byLandscape: Outcome[][]): string[] {
   return [name, ...byLandscape.map((outcomes) => estimate(outcomes.map(gainOf))), (tokens / 1000).toFixed(0)];
 }
 
-async function printGains(landscapes: Record<string, Landscape>, withPeer: boolean): Promise<void> {
-  const rows = [["Method and rollouts", ...Object.keys(landscapes), "Reflection tokens, thousands"]];
-  for (const [name, method] of Object.entries(METHODS).filter(([one]) => values.method.includes(one)))
-    for (const budget of BUDGETS) {
+function printGains(landscapes: object, rows: string[][]): void {
+  const head = ["Method and rollouts", ...Object.keys(landscapes), "Reflection tokens, thousands"];
+  printTable(`True gain in points (simulated, ${suite}, ${seeds} seeds)`, [head, ...rows]);
+}
+
+async function printOwn(): Promise<void> {
+  const landscapes = { ...shaped, ...SUITES[suite] };
+  const [rows, all]: [string[][], Outcome[]] = [[], []];
+  for (const budget of values.budget)
+    for (const [name, method] of Object.entries(methods)) {
       const outcomes = [];
-      for (const rules of Object.values(landscapes)) outcomes.push(await searches(method, rules, budget));
+      for (const rules of Object.values(landscapes)) outcomes.push(await searches(method, rules, Number(budget)));
       rows.push(rowOf(`${name}, ${budget}`, outcomes));
+      all.push(...outcomes.flat());
     }
-  const theirs: Outcome[][][] = [];
-  for (const rules of withPeer ? Object.values(landscapes) : [])
-    theirs.push(await searchWithPeer(endpoint, worldsOf(suite, rules, seeds), PEER_BUDGETS, { use_merge: true }));
-  for (const [index, budget] of withPeer ? PEER_BUDGETS.entries() : [])
-    rows.push(
-      rowOf(
-        `gepa package, ${budget}`,
-        theirs.map((checkpoints) => at(checkpoints, index)),
-      ),
+  printGains(landscapes, rows);
+  const claims = all.flatMap(({ gain, ...outcome }) => (gain ? { ...gain, off: gain.gain_pp - gainOf(outcome) } : []));
+  const within = (errors: number): string =>
+    (100 * mean(claims.map(({ off, error_pp }) => Number(Math.abs(off) <= errors * error_pp)))).toFixed(0);
+  console.log(
+    `\nIts ${claims.length} stated gains are off by ${estimate(claims.map(({ off }) => off))} points.`,
+    `${within(1)}% are within one stated error, and ${within(2)}% within two.`,
+  );
+}
+
+async function printPeer(): Promise<void> {
+  const outcomes: Outcome[][] = [];
+  for (const rules of Object.values(shaped))
+    outcomes.push(
+      at(await searchWithPeer(endpoint, worldsOf(suite, rules, seeds), [PEER_BUDGET], { use_merge: true }), 0),
     );
-  printTable(`True gain in points (simulated, ${suite}, ${seeds} seeds)`, rows);
+  printGains(shaped, [rowOf(`gepa package, ${PEER_BUDGET}`, outcomes)]);
 }
 
 async function printSaving(): Promise<void> {
   const outcomes = await searches(pool, wasteful, 400, { kind: "cost", margin: 2 });
   const saved = outcomes.map(({ world, incumbent }) => 100 * (1 - world.trueCost(incumbent)));
   const worse = outcomes.filter((outcome) => gainOf(outcome) < -2).length;
-  printTable(`--objective cost (simulated, ${suite}, ${seeds} seeds; target 25% saved, at most 2 points lost)`, [
+  printTable(`--objective cost (simulated, ${suite}, ${seeds} seeds; 38% can be saved for nothing)`, [
     ["Rollouts", "True gain in points", "Reflection tokens, thousands", "Saved, %", "Lost over 2 points"],
     [...rowOf("400", [outcomes]), estimate(saved), `${worse} of ${seeds}`],
   ]);
@@ -94,8 +110,8 @@ async function printTime(): Promise<void> {
 }
 
 try {
-  if (values.part.includes("real")) await printGains(shaped, values.method.includes("gepa"));
-  if (values.part.includes("older")) await printGains(SUITES[suite], false);
+  if (values.part.includes("gain")) await printOwn();
+  if (values.part.includes("package")) await printPeer();
   if (values.part.includes("cost")) await printSaving();
   if (values.part.includes("time")) await printTime();
 } finally {

@@ -73,6 +73,9 @@ class Adapter:
 
         def run(row: Json, seed: int) -> Json:
             reply = self.endpoint.chat("agent", [system, {"role": "user", "content": row["input"]}], seed)
+            if self.job["served"]:
+                asked = {"model": self.job["model"], "messages": [{"content": reply}], "expected": row["expected"]}
+                return {"input": row["input"], "reply": reply, **self.endpoint.post(asked)}
             right = reply.split("Answer:")[-1].strip().lower() == row["expected"].lower()
             feedback = "Correct." if right else row.get("feedback", f"Expected: {row['expected']}")
             return {"input": row["input"], "reply": reply, "score": float(right), "feedback": feedback}
@@ -86,6 +89,8 @@ class Adapter:
             {"Inputs": run["input"], "Generated Outputs": run["reply"], "Feedback": run["feedback"]}
             for run in batch.trajectories
         ]
+        if self.job["served"]:  # The reflection model of our own methods sees the contract too.
+            records[0] = {"Fixed text that follows the instruction": self.job["contract"], **records[0]}
         return {name: records for name in components}
 
 

@@ -30,6 +30,8 @@ export interface PeerJob {
   sampling?: Record<"agent" | "reflection", Record<string, unknown>>;
   /** Puts the text to rewrite in `<current_text>` tags, where simulators look for it. False keeps gepa's own fence. */
   tagged?: boolean;
+  /** True when the endpoint also scores replies, as that of bench/real does. */
+  served?: boolean;
 }
 
 const DEFAULTS = {
@@ -38,6 +40,7 @@ const DEFAULTS = {
   concurrency: 8,
   sampling: { agent: { temperature: 0.2, top_p: 0.9 }, reflection: { temperature: 1 } },
   tagged: true,
+  served: false,
 };
 
 const Incumbent = z.object({ components: Components, rollouts: z.number(), seconds: z.number() });

@@ -1,12 +1,14 @@
 // Which edits to try together, on which rows, and which to keep.
 
-import { textOf } from "../../core/candidate.js";
+import { type Candidate, textOf } from "../../core/candidate.js";
 import type { Example, Lab } from "../../core/lab.js";
 import { maxBy, range, sortedBy, sum, unique } from "../../core/lists.js";
 import { normal, type Random } from "../../core/random.js";
 import type { Edit } from "../shared/edits.js";
 import { applyEdits, collide } from "../shared/edits.js";
-import type { Effect, Estimate, Fit, Trial } from "./effects.js";
+import type { Trial } from "./drafts.js";
+import type { Effect, Fit } from "./effects.js";
+import type { Estimate } from "./measures.js";
 
 const LEFT_OUT = 0.15;
 /** A new row's value, how much more a row with a stake is worth, and how fast repeats lose their worth. */
@@ -26,7 +28,7 @@ export function worthOf(
 }
 
 /** The edits that are worth making, one wording for each lesson. With `random`, a draw from the posterior decides. */
-export function chooseEdits(lab: Lab, fit: Fit, most: number, random?: Random): Edit[] {
+export function chooseEdits(lab: Lab, base: Candidate, fit: Fit, most: number, random?: Random): Edit[] {
   const noise = (): number => (random ? normal(random) : 0);
   const lessons = unique(fit.effects.map(({ lesson }) => lesson)).flatMap((lesson) => {
     const effects = fit.effects.filter((effect) => effect.lesson === lesson);
@@ -39,17 +41,22 @@ export function chooseEdits(lab: Lab, fit: Fit, most: number, random?: Random): 
     }));
     return maxBy(drawn, ({ worth }) => worth);
   });
-  const chosen: Edit[] = [];
-  let lost = 0;
-  for (const { effect } of sortedBy(
+  const lossOf = ({ score }: Effect): number => -score.mean * fit.pointsPerLogit;
+  // A saving that may cost score comes after all that do not, and only if even a worse loss is within the margin.
+  const riskOf = (effect: Effect): number => {
+    const doubt = effect.score.error * fit.pointsPerLogit;
+    return !random && lab.objective.kind === "cost" && lossOf(effect) > doubt / 2 ? lossOf(effect) + doubt : 0;
+  };
+  const worthy = sortedBy(
     lessons.filter(({ worth }) => worth > 0),
     ({ worth }) => worth,
-  )) {
-    const loss = -effect.score.mean * fit.pointsPerLogit;
-    const isOverMargin = !random && lab.objective.kind === "cost" && loss > 0 && lost + loss > lab.objective.margin;
-    if (chosen.length >= most || isOverMargin || !fits(lab, chosen, effect.wording)) continue;
+  ).map(({ effect }) => effect);
+  const chosen: Edit[] = [];
+  let room = lab.objective.kind === "cost" ? lab.objective.margin : 0;
+  for (const effect of sortedBy(worthy, (one) => Number(!riskOf(one)))) {
+    if (chosen.length >= most || riskOf(effect) > room || !fits(lab, base, chosen, effect.wording)) continue;
     chosen.push(effect.wording);
-    lost += loss;
+    room -= riskOf(effect);
   }
   // The best supported come first, whatever the draw.
   const demands = new Map(fit.effects.map(({ wording, lesson }) => [wording, lesson.demand]));
@@ -60,27 +67,26 @@ export function chooseEdits(lab: Lab, fit: Fit, most: number, random?: Random): 
 }
 
 /** Whether a text can take one more edit, and stay within its limits. */
-export function fits(lab: Lab, chosen: readonly Edit[], next: Edit): boolean {
+export function fits(lab: Lab, base: Candidate, chosen: readonly Edit[], next: Edit): boolean {
   if (chosen.some((edit) => collide(edit, next))) return false;
   const { component } = next;
-  const text = applyEdits(lab.seed, [...chosen.filter((edit) => edit.component === component), next])[component] ?? "";
+  const text = applyEdits(base, [...chosen.filter((edit) => edit.component === component), next])[component] ?? "";
   const { maxLength, fault } = lab.describe(component);
-  return text.trim() !== "" && text !== textOf(lab.seed, component) && text.length <= maxLength && !fault(text);
+  return text.trim() !== "" && text !== textOf(base, component) && text.length <= maxLength && !fault(text);
 }
 
 /** New rows bring new demands. A known row tells most if it could go either way, and if it suggested an edit that is in play. */
 export function chooseRows(
-  lab: Lab,
   rows: readonly Example[],
   trials: readonly Trial[],
   fit: Fit,
-  subsets: readonly Edit[][],
+  subsets: readonly (readonly Edit[])[],
   count: number,
 ): Example[] {
   const runs = new Map<string, number>();
   for (const { rollout } of trials) runs.set(rollout.row, (runs.get(rollout.row) ?? 0) + 1);
   const inPlay = fit.effects.filter(({ wording }) => subsets.some((subset) => subset.includes(wording)));
-  const offers = lab.random.shuffle(rows).flatMap((row) => {
+  const offers = rows.flatMap((row) => {
     const ran = runs.get(row.id) ?? 0;
     const doubt = Math.max(
       ...subsets.map((subset) => fit.chance(row.id, subset)).map((chance) => chance * (1 - chance)),
@@ -103,7 +109,7 @@ export function dealRows(
   rows: readonly Example[],
   trials: readonly Trial[],
   fit: Fit,
-  subsets: readonly Edit[][],
+  subsets: readonly (readonly Edit[])[],
 ): Example[][] {
   const hands = subsets.map((edits) => ({ edits, rows: [] as Example[] }));
   const lessons = new Map(fit.effects.map(({ wording, lesson }) => [wording, lesson]));

@@ -1,22 +1,15 @@
-// One model of all rollouts: a difficulty for each row, and an effect for each lesson and each of its wordings.
+// One model of a stem's rollouts: a difficulty for each row, and an effect for each lesson and each of its wordings.
+// Reflection's opinions are its priors. So it only chooses what to try, and none of its figures is reported.
 
 import { tokensOf } from "../../core/chat.js";
 import { groupBy, mean, sum } from "../../core/lists.js";
 import { sigmoid } from "../../core/numbers.js";
 import type { Rollout } from "../../core/rollout.js";
 import type { Edit } from "../shared/edits.js";
+import type { Trial } from "./drafts.js";
+import type { Estimate } from "./measures.js";
 import { Coefficient, Regression } from "./regression.js";
 import type { Lesson } from "./testimony.js";
-
-export interface Trial {
-  rollout: Rollout;
-  edits: readonly Edit[];
-}
-
-export interface Estimate {
-  mean: number;
-  error: number;
-}
 
 /** What a wording is expected to do on a new row: to the logit of its score, and to the log of its cost. */
 export interface Effect {
@@ -162,7 +155,7 @@ function total(terms: readonly (readonly [Coefficient, number])[]): Estimate {
 }
 
 /** A graded score tells more than a coin does, by as much as a row's repeats vary less. */
-function weightOf(trials: readonly Trial[]): number {
+export function weightOf(trials: readonly Trial[]): number {
   const repeated = groupBy(trials, ({ rollout }) => rollout.row).filter((same) => same.length > 1);
   const rows = repeated.map((same) => same.map(({ rollout }) => rollout.score));
   const coin = sum(rows.map((scores) => scores.length * mean(scores) * (1 - mean(scores))));

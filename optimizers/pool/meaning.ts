@@ -18,15 +18,21 @@ export function similarityAmong(all: readonly string[]): (a: string, b: string) 
       Math.log((terms.size + 1) / (same.length + 0.5)) ** RARITY,
     ]),
   );
-  const weigh = (some: readonly string[]): number => sum(some.map((term) => weights.get(term) ?? 0));
-  const sizes = new Map([...terms].map(([text, own]) => [text, Math.sqrt(weigh(own))]));
+  const vectors = new Map(
+    [...terms].map(([text, own]) => {
+      const total = sum(own.map((term) => weights.get(term) ?? 0)) || 1;
+      return [text, new Map(own.map((term) => [term, Math.sqrt((weights.get(term) ?? 0) / total)]))];
+    }),
+  );
   return (a, b) => {
-    const shared = (terms.get(a) ?? []).filter((term) => terms.get(b)?.includes(term));
-    return weigh(shared) / ((sizes.get(a) ?? 0) * (sizes.get(b) ?? 0) || 1);
+    const others = vectors.get(b);
+    let cosine = 0;
+    for (const [term, weight] of vectors.get(a) ?? []) cosine += weight * (others?.get(term) ?? 0);
+    return cosine;
   };
 }
 
-/** `named` are groups that the reflection model has seen to be alike. The rest join by average linkage of their words. */
+/** `named` are groups that are known to be alike. The rest join by average linkage of their words. */
 export function groupByMeaning<E extends Edit>(edits: readonly E[], named: readonly (readonly E[])[]): E[][] {
   const similarity = similarityAmong(edits.map(({ text }) => text));
   const placed = new Set(named.flat());
@@ -35,11 +41,9 @@ export function groupByMeaning<E extends Edit>(edits: readonly E[], named: reado
     return a.text ? similarity(a.text, b.text) : Number(a.place === b.place);
   };
   const groups = [...named.map((group) => [...group]), ...edits.flatMap((edit) => (placed.has(edit) ? [] : [[edit]]))];
-  // Summed over the members of two groups. What the model has told apart stays apart.
+  // Summed over the members of two groups.
   const links = groups.map((one, i) =>
-    groups.map((other, j) =>
-      i === j || Math.max(i, j) < named.length ? -Infinity : sum(one.flatMap((a) => other.map((b) => likeness(a, b)))),
-    ),
+    groups.map((other, j) => (i === j ? -Infinity : sum(one.flatMap((a) => other.map((b) => likeness(a, b)))))),
   );
   for (;;) {
     let best = { into: -1, from: -1, link: ALIKE };

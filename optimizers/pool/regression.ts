@@ -3,7 +3,7 @@
 import { sum } from "../../core/lists.js";
 import { sigmoid } from "../../core/numbers.js";
 
-const SWEEPS = 20;
+const SWEEPS = 12;
 const LONGEST_STEP = 1;
 
 export class Coefficient {

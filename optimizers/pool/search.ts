@@ -1,253 +1,204 @@
-import { type Candidate, textOf } from "../../core/candidate.js";
-import type { WeighedEdit } from "../../core/job.js";
-import type { Example, Lab } from "../../core/lab.js";
-import { at, groupBy, mean, range, settleAll, sortedBy, unique } from "../../core/lists.js";
+import type { Candidate } from "../../core/candidate.js";
+import type { Example, Lab, SearchResult } from "../../core/lab.js";
+import { at, range, settleAll, sortedBy, unique } from "../../core/lists.js";
 import { failed } from "../../core/rollout.js";
 import { both, branches } from "../shared/branches.js";
-import type { Edit } from "../shared/edits.js";
-import { applyEdits, differenceOf, droppedBy } from "../shared/edits.js";
-import { ran, rounded } from "../shared/evidence.js";
-import { overlap, termsOf } from "../shared/terms.js";
-import { chooseEdits, chooseRows, dealRows, fits, worthOf } from "./choose.js";
-import { costOf, type Fit, fitEffects, type Trial } from "./effects.js";
-import { groupByMeaning, similarityAmong } from "./meaning.js";
-import { askForGroups, type Case, type Rewrite, reflect } from "./reflection.js";
+import { meanScore, ran } from "../shared/evidence.js";
+import { Cases } from "./cases.js";
+import { chooseRows, dealRows } from "./choose.js";
+import type { Draft, Trial } from "./drafts.js";
+import { EditPool } from "./edit-pool.js";
+import { historyOf } from "./history.js";
+import { gainOver } from "./measures.js";
+import { type Answer, askForEdits, askForRewrite, isLong } from "./reflection.js";
 import type { Settings } from "./settings.js";
-import { lessonsOf, type Review } from "./testimony.js";
+import { type Standing, standingsOf } from "./standings.js";
 
-/** A reply that changes more than this has rewritten everything, and says little about any one sentence. */
-const MOST_EDITS_A_REPLY = 6;
-/** Above this share of common words, or of rare ones, a new sentence in an edit's place is that edit, copied loosely. */
-const SAME_WORDS = 0.6;
-const SHOWN_A_ROW = 3;
-const FAILED_GROUPINGS = 2;
-const MOST_GROUPED = 120;
+const BARREN_ROUNDS = 3;
+/** The most stems that run in one round, and the fewest rollouts that one of them, or a subset of its edits, is given. */
+const FIELD = { stems: 3, rollouts: 4 };
+/** The rollouts that pay for one request for edits, and how many of those a request for a rewrite costs. */
+const PRICE = { request: 5, rewrite: 2 };
+/** A request asks for this many edits, so a reply with more is a rewrite. A text with twice as many is a heap. */
+const EDITS_A_REQUEST = 3;
 
-/** The pool of edits, every rollout so far, and what they say of each other. */
-export class PoolSearch {
-  /** Rounds in a row that gave nothing to try. */
-  barren = 0;
-  readonly #wordings = new Map<string, Edit>();
+export function requestsFor(rollouts: number, { reflections }: Settings): number {
+  return Math.min(reflections, Math.ceil(rollouts / PRICE.request) + 1);
+}
+
+/** Stems, each with a pool of edits. Reflection's opinions order the edits, and scores alone order the stems. */
+export class Search {
+  readonly #pools: EditPool[];
   readonly #trials: Trial[] = [];
-  readonly #reviews: Review[] = [];
-  readonly #candidates = new Map<string, Candidate>();
-  readonly #shown = new Map<string, number>();
+  readonly #cases: Cases;
   readonly #excluded = new Set<string>();
-  #named: Edit[][] = [];
-  #failedGroupings = 0;
-  #grouped = 0;
-  #fit: Fit;
+  /** False once the reflection model has answered a request for a rewrite with a few edits, or with nothing. */
+  #rewrites = true;
 
   constructor(
     private readonly lab: Lab,
     private readonly settings: Settings,
+    start: Candidate,
   ) {
-    this.#fit = this.#refit();
+    this.#pools = [new EditPool(lab, { candidate: start, rows: new Set() }, settings.max_edits)];
+    this.#cases = new Cases(lab.objective.kind);
   }
 
-  get isEmpty(): boolean {
-    return !this.#wordings.size;
+  get favourite(): Draft {
+    return this.#finalists()[0] ?? at(this.#pools, 0).bare;
   }
 
-  /** Runs a batch on sampled subsets of the pool, reflects on it, and fits the model again. */
-  async round(size: number): Promise<void> {
-    // The model's grouping runs beside the batch, so it costs no time, and counts from the next round on.
-    await both(
-      this.lab.scope("round"),
-      async (lab) => this.#reflectOn(lab, await this.#runBatch(lab, size)),
-      (lab) => this.#regroup(lab),
-    );
-    this.#fit = this.#refit();
-    this.barren = this.isEmpty ? this.barren + 1 : 0;
-  }
-
-  /** The texts with the edits that are worth making, and what was made of every lesson. */
-  async conclude(): Promise<{ incumbent: Candidate; edits: WeighedEdit[] }> {
+  /** Runs a round for each batch. Returns why it stopped sooner, if it did. */
+  async run(batches: readonly number[]): Promise<string | undefined> {
     const { lab } = this;
-    await this.#regroup(lab.scope("last"));
-    this.#fit = this.#refit();
-    const kept = chooseEdits(lab, this.#fit, this.settings.max_edits);
-    const incumbent = this.#candidateOf(lab, kept);
-    const score = mean(
-      unique(this.#trials.map(({ rollout }) => rollout.row)).map((row) => this.#fit.chance(row, kept)),
-    );
-    for (const other of this.#candidates.values())
-      if (other !== incumbent && other !== lab.seed)
-        lab.judge(other, { accepted: false, reason: "a subset that was run to weigh its edits" });
-    if (incumbent !== lab.seed)
-      lab.judge(incumbent, { accepted: true, reason: `the ${kept.length} edits that the rollouts favour`, score });
-    return { incumbent, edits: this.#weighed(incumbent === lab.seed ? [] : kept) };
-  }
-
-  async #runBatch(lab: Lab, size: number): Promise<Trial[]> {
-    const { subsets: most, max_edits } = this.settings;
-    const count = this.isEmpty ? 1 : Math.max(1, Math.min(most, Math.floor(size / 3)));
-    const subsets = range(count).map(() => chooseEdits(lab, this.#fit, max_edits, lab.random));
-    const usable = lab.train.filter(({ id }: Example) => !this.#excluded.has(id));
-    const rows = chooseRows(lab, usable.length ? usable : lab.train, this.#trials, this.#fit, subsets, size);
-    const hands = dealRows(rows, this.#trials, this.#fit, subsets);
-    const runs = await settleAll(
-      subsets.map(async (edits, index) => {
-        const candidate = this.#candidateOf(lab, edits);
-        return (await lab.run(candidate, at(hands, index))).map((rollout) => ({
-          rollout,
-          edits: candidate === lab.seed ? [] : edits,
-        }));
-      }),
-    );
-    for (const { rollout } of runs.flat()) if (!ran(rollout)) this.#excluded.add(rollout.row);
-    const trials = runs.flat().filter(({ rollout }) => ran(rollout));
-    this.#trials.push(...trials);
-    return trials;
-  }
-
-  /** The baseline stands in for a set that a check refuses. */
-  #candidateOf(lab: Lab, edits: readonly Edit[]): Candidate {
-    const components = applyEdits(lab.seed, edits);
-    const name = JSON.stringify(components);
-    const candidate =
-      this.#candidates.get(name) ?? ((edits.length && lab.propose([lab.seed], { components })) || lab.seed);
-    this.#candidates.set(name, candidate);
-    return candidate;
-  }
-
-  async #reflectOn(lab: Lab, batch: readonly Trial[]): Promise<void> {
-    const cases = this.#casesIn(lab, batch);
-    const rejected = this.#weighed([])
-      .flatMap(({ after, tried, effect_pp, error_pp }) => (after && tried && effect_pp < -error_pp ? after : []))
-      .reverse();
-    const answers = await branches(lab, cases, (scope, subject) => reflect(scope, subject, this.#trials, rejected));
-    for (const [index, { reply, rewrites, deliberate }] of answers.entries()) {
-      const subject = at(cases, index);
-      for (const { row } of subject.rollouts) this.#shown.set(row, (this.#shown.get(row) ?? 0) + 1);
-      if (reply.finish !== "stop") lab.propose([subject.candidate], { reply });
-      if (rewrites.length) this.#take(lab, subject, rewrites, deliberate);
+    if (!lab.editable(at(this.#pools, 0).stem.candidate).length) return "nothing_to_edit";
+    for (const [round, size] of batches.entries()) {
+      const field = this.#field(size);
+      const batch = await this.#runBatch(field, size);
+      const leader = this.#standings().find(({ pool }) => field.includes(pool))?.pool ?? at(field, 0);
+      await this.#reflect(leader, batch, round === batches.length - 1);
+      for (const pool of field) pool.refit();
+      if (round + 1 >= Math.min(BARREN_ROUNDS, batches.length) && this.#pools.length === 1 && leader.isEmpty)
+        return this.#trials.some(({ rollout }) => failed(rollout)) ? "no_usable_proposal" : "no_failures_left";
     }
+    return undefined;
   }
 
-  /** Failures, and first those of rows that have also passed. For cost, the dearest rollouts, passing or not. */
-  #casesIn(lab: Lab, batch: readonly Trial[]): Case[] {
-    const { examples, reflections } = this.settings;
-    const passes = this.#trials.filter(({ rollout }) => !failed(rollout));
-    const passOn = (rows: string[]): Trial | undefined => passes.findLast(({ rollout }) => rows.includes(rollout.row));
-    const isForCost = lab.objective.kind === "cost";
-    const promise = ({ rollout }: Trial): number => {
-      const shown = this.#shown.get(rollout.row) ?? 0;
-      const isFlip = failed(rollout) && passOn([rollout.row]) !== undefined;
-      if (!isFlip && (shown >= SHOWN_A_ROW || !(isForCost || failed(rollout)))) return 0;
-      return (isFlip ? 2 : isForCost ? Math.log1p(costOf(rollout) ?? 1) / 20 : 1 - rollout.score) / (1 + shown);
-    };
-    const worthy = sortedBy(
-      batch.filter((trial) => promise(trial) > 0),
-      promise,
+  /** The final: the best drafts run whole against the baseline, on validation rows, which reflection never sees. */
+  async conclude(rollouts: number): Promise<Omit<SearchResult, "stopReason">> {
+    const { lab } = this;
+    const finalists = this.#finalists().slice(0, rollouts < 3 * FIELD.rollouts ? 1 : 2);
+    const order = lab.random.shuffle(lab.validation);
+    const count = finalists.length && Math.floor(rollouts / (finalists.length + 1));
+    const rows = range(count).map((index) => at(order, index % order.length));
+    const [before, runs] = await both(
+      lab,
+      (scope) => scope.run(lab.seed, rows, { seedKey: "final" }),
+      (scope) => settleAll(finalists.map(({ candidate }) => scope.run(candidate, rows, { seedKey: "final" }))),
     );
-    const distinct = groupBy(worthy, ({ rollout }) => rollout.row).map((same) => at(same, 0));
-    // While there are requests to spare, each row gets its own, so that it is plain which row an edit is for.
-    const size = Math.min(examples, Math.ceil(distinct.length / reflections));
-    const chunks = groupBy(distinct, ({ rollout }) => rollout.candidate).flatMap((same) =>
-      range(Math.ceil(same.length / size)).map((n) => same.slice(n * size, (n + 1) * size)),
+    const results = finalists.map((draft, index) => ({ draft, rollouts: at(runs, index) }));
+    const trials = results.flatMap(({ draft, rollouts: own }) =>
+      own.filter(ran).map((rollout) => ({ ...draft, rollout, isOwnRow: false })),
     );
-    return sortedBy(chunks, (chunk) => mean(chunk.map(promise)) * chunk.length)
-      .slice(0, reflections)
-      .map((chunk) => {
-        const [{ edits }, rollouts] = [at(chunk, 0), chunk.map(({ rollout }) => rollout)];
-        const own = passOn(rollouts.filter(failed).map(({ row }) => row));
-        const contrast = own ?? (passes.length && !isForCost ? lab.random.pick(passes) : undefined);
-        return { candidate: this.#candidateOf(lab, edits), edits, rollouts, contrast };
-      });
+    const standings = this.#standings(trials);
+    const rank = ({ stem, edits }: Draft): number =>
+      standings.findIndex((one) => one.stem === stem && one.isEdited === edits.length > 0);
+    const [best] = sortedBy(results, ({ draft }) => -rank(draft));
+    const gain = best && count ? gainOver(before, best.rollouts) : undefined;
+    // A final is short, so it turns down only a clear loss. The job's validation then asks for a gain.
+    const allowed = lab.objective.kind === "cost" ? lab.objective.margin : 0;
+    const winner = gain && gain.gain_pp + gain.error_pp < -allowed ? undefined : best;
+
+    const incumbent = winner?.draft.candidate ?? lab.seed;
+    const measured =
+      gain && `${gain.gain_pp.toFixed(1)} ± ${gain.error_pp.toFixed(1)} points on ${gain.rows} validation rows`;
+    for (const other of unique([...this.#trials, ...finalists].map(({ candidate }) => candidate))) {
+      if (other === lab.seed || (other !== incumbent && other === at(this.#pools, 0).stem.candidate)) continue;
+      const isBest = other === best?.draft.candidate;
+      const reason = isBest
+        ? `the best draft${measured ? `: ${measured}` : ""}`
+        : "a draft that another did better than";
+      const score = isBest && count ? meanScore(best.rollouts) : undefined;
+      lab.judge(other, { accepted: other === incumbent, reason, score });
+    }
+    const pool = this.#pools.find(({ stem }) => stem === best?.draft.stem) ?? at(this.#pools, 0);
+    return { incumbent, edits: pool.weighed(winner?.draft.edits ?? []), gain: winner && gain };
   }
 
-  /** Adds a reply's edits to the pool, as votes of the rows that they were suggested for. */
-  #take(lab: Lab, { edits, rollouts }: Case, rewrites: readonly Rewrite[], deliberate: boolean): void {
-    const differences = rewrites.map((rewrite) => ({
-      rows: rewrite.rows,
-      ...differenceOf(lab.seed, rewrite.component, edits, rewrite.text),
-    }));
-    const removed = differences.flatMap((difference) => difference.removed);
-    const copies = removed.filter(({ edit, successor }) => successor && this.#isCopy(successor, edit));
-    const proposed = differences.flatMap(({ proposed: own, rows }) =>
-      own.filter((edit) => !copies.some(({ successor }) => successor === edit)).map((edit) => ({ edit, rows })),
-    );
-    const taken = sortedBy(proposed, ({ edit }) => Number(Boolean(edit.text))).slice(0, MOST_EDITS_A_REPLY);
-    const votes = taken.flatMap(({ edit: suggested, rows }) => {
-      const edit = namesExample(lab, suggested, rows) ? undefined : this.#wordingOf(lab, suggested);
-      return edit ? rows.map((row) => ({ edit, row, share: Math.min(1, 3 / taken.length) / rows.length })) : [];
-    });
-    this.#reviews.push({
-      had: edits,
-      words: new Set(rollouts.flatMap(({ answer, feedback }) => termsOf(`${answer} ${feedback}`))),
-      rows: rollouts.map(({ row }) => row),
-      votes,
-      removed: removed.filter((one) => !copies.includes(one)).map(({ edit }) => edit),
-      deliberate,
-    });
+  #standings(more: readonly Trial[] = []): (Standing & { pool: EditPool })[] {
+    const stems = this.#pools.map(({ stem }) => stem);
+    return standingsOf(stems, [...this.#trials, ...more])
+      .map((standing) => ({ ...standing, pool: at(this.#pools, stems.indexOf(standing.stem)) }))
+      .filter(({ isEdited, pool }) => !(isEdited && pool.isEmpty));
   }
 
-  #isCopy({ text }: Edit, { text: original }: Edit): boolean {
-    if (overlap(original, text) > SAME_WORDS) return true;
-    return (
-      similarityAmong([...[...this.#wordings.values()].map((edit) => edit.text), text])(original, text) > SAME_WORDS
-    );
+  #finalists(): Draft[] {
+    const drafts = this.#standings().map(({ pool, isEdited }) => (isEdited ? pool.draft() : pool.bare));
+    const distinct = new Map(drafts.map((draft) => [draft.candidate.id, draft]));
+    return [...distinct.values()].filter(({ candidate }) => candidate !== this.lab.seed);
   }
 
-  /** An edit joins the pool only if it passes the checks by itself, or it would spoil every subset that holds it. */
-  #wordingOf(lab: Lab, edit: Edit): Edit | undefined {
-    const name = JSON.stringify([edit.component, edit.drops && [edit.place, edit.drops], edit.text]);
-    const known = this.#wordings.get(name);
-    if (known) return known;
-    const components = applyEdits(lab.seed, [edit]);
-    if (components[edit.component] === textOf(lab.seed, edit.component)) return undefined;
-    if (lab.refusal(lab.seed, { components }) || !fits(lab, [], edit))
-      return void lab.propose([lab.seed], { components });
-    this.#wordings.set(name, edit);
-    return edit;
+  /** The leading stem, and those that could yet beat it. */
+  #field(size: number): EditPool[] {
+    const standings = this.#standings().filter(({ stem, isEdited }) => isEdited || stem.parent);
+    const hope = ({ mean, error }: Standing): number => mean + error;
+    const [leader] = standings;
+    if (!leader) return [at(this.#pools, 0)];
+    const rivals = sortedBy(standings, hope).filter((standing) => hope(standing) > leader.mean);
+    const room = Math.max(1, Math.min(FIELD.stems, Math.floor(size / FIELD.rollouts)));
+    return unique([leader, ...rivals].map(({ pool }) => pool)).slice(0, room);
   }
 
-  async #regroup(lab: Lab): Promise<void> {
-    const known = this.#wordings.size;
-    if (known < 3 || known === this.#grouped || this.#failedGroupings >= FAILED_GROUPINGS) return;
-    const likeliest = sortedBy(this.#fit.effects, (effect) => worthOf(lab, this.#fit, effect)).map(
-      ({ wording }) => wording,
-    );
-    const groups = await askForGroups(lab, likeliest.filter(({ text }) => text).slice(0, MOST_GROUPED));
-    [this.#named, this.#grouped] = [groups ?? this.#named, known];
-    if (!groups) this.#failedGroupings++;
-  }
-
-  #refit(): Fit {
-    const lessons = lessonsOf(groupByMeaning([...this.#wordings.values()], this.#named), this.#reviews);
-    return fitEffects(lessons, this.#trials, this.lab.objective.kind);
-  }
-
-  /** A line for each lesson, in its best wording. The kept come first, and the most harmful last. */
-  #weighed(kept: readonly Edit[]): WeighedEdit[] {
-    const [{ lab }, fit] = [this, this.#fit];
-    const ranked = sortedBy(
-      fit.effects,
-      (effect) => 1000 * Number(kept.includes(effect.wording)) + worthOf(lab, fit, effect),
-    );
-    return ranked
-      .filter((effect) => ranked.find(({ lesson }) => lesson === effect.lesson) === effect)
-      .map(({ wording, lesson, score, cost }) => ({
-        component: wording.component,
-        before: droppedBy(lab.seed, wording),
-        after: wording.text.trim(),
-        kept: kept.includes(wording),
-        rows: [...lesson.support.keys()],
-        tried: this.#trials.filter(({ edits }) => edits.some((edit) => lesson.wordings.includes(edit))).length,
-        effect_pp: rounded(score.mean * fit.pointsPerLogit),
-        error_pp: rounded(score.error * fit.pointsPerLogit),
-        ...(lab.objective.kind === "cost" && { cost_ratio: rounded(Math.exp(cost.mean)) }),
+  /** The stems share the batch evenly, and take new rows in one order, so that they meet on the same rows. */
+  async #runBatch(field: readonly EditPool[], size: number): Promise<Trial[]> {
+    const { lab } = this;
+    const usable = lab.train.filter(({ id }: Example) => !this.#excluded.has(id));
+    const order = lab.random.shuffle(usable.length ? usable : lab.train);
+    const hands = field.flatMap((pool, index) => {
+      const share = Math.floor((size + field.length - 1 - index) / field.length);
+      const count = Math.max(1, Math.min(this.settings.subsets, Math.floor(share / FIELD.rollouts)));
+      const drafts = pool.isEmpty ? [pool.bare] : range(count).map(() => pool.draft(lab.random));
+      const subsets = drafts.map(({ edits }) => edits);
+      const rows = chooseRows(order, this.#trials, pool.fit, subsets, share);
+      return dealRows(rows, pool.trials, pool.fit, subsets).map((own, n) => ({
+        pool,
+        draft: at(drafts, n),
+        rows: own,
       }));
-  }
-}
-
-/** Whether an edit quotes a number or an ID that one row alone has. It could help no other. */
-function namesExample({ train }: Lab, { text }: Edit, rows: readonly string[]): boolean {
-  return termsOf(text)
-    .filter((term) => term.length > 2 && /\d/.test(term))
-    .some((term) => {
-      const [only, other] = train.filter(({ input }) => input.includes(term));
-      return only !== undefined && !other && rows.includes(only.id);
     });
+    const runs = await settleAll(hands.map(({ draft, rows }) => lab.run(draft.candidate, rows)));
+    const batch = hands.flatMap(({ pool, draft }, index) => {
+      const [rollouts, sources] = [at(runs, index), pool.sourcesOf(draft)];
+      for (const rollout of rollouts) if (!ran(rollout)) this.#excluded.add(rollout.row);
+      const trials = rollouts.filter(ran).map((rollout) => ({ ...draft, rollout, isOwnRow: sources.has(rollout.row) }));
+      pool.trials.push(...trials);
+      return trials;
+    });
+    this.#trials.push(...batch);
+    return batch;
+  }
+
+  /** Asks for edits of the leading stem, and for rewrites of its best draft, all at once. */
+  async #reflect(pool: EditPool, batch: readonly Trial[], isLast: boolean): Promise<void> {
+    const { lab, settings } = this;
+    const own = batch.filter(({ stem }) => stem === pool.stem);
+    const requests = requestsFor(batch.length, settings);
+    const rewrites = Math.min(this.#rewritesWanted(pool, own, isLast), Math.floor(requests / PRICE.rewrite));
+    const count = Math.max(1, requests - PRICE.rewrite * rewrites);
+    const groups = this.#cases.pick(own, this.#trials, count, settings.examples);
+    if (rewrites) pool.refit();
+    const best = rewrites ? pool.draft() : pool.bare;
+    const history = historyOf(pool, this.#trials);
+    const [edits, wholes] = await both(
+      lab,
+      (outer) => branches(outer, groups, (scope, group) => askForEdits(scope, group, history)),
+      (outer) => branches(outer, range(rewrites), (scope, turn) => askForRewrite(scope, best, history, turn)),
+    );
+    for (const { draft, reply } of [...edits, ...wholes])
+      if (reply.finish !== "stop") lab.propose([draft.candidate], { reply });
+    const stems = wholes.filter(
+      (one) => !isLong(lab, best.candidate) && !one.deliberate && pool.read(one).proposed.length > EDITS_A_REQUEST,
+    );
+    for (const answer of stems) this.#plant(pool, answer);
+    for (const answer of [...edits, ...wholes])
+      if (answer.rewrites.length && !stems.includes(answer)) pool.take(answer);
+    if (wholes.length) this.#rewrites = stems.length > 0 || wholes.some(({ deliberate }) => deliberate);
+  }
+
+  /** A rewrite from the last round has only the final to prove itself in, and a long text is only merged, by edits. */
+  #rewritesWanted({ stem, trials }: EditPool, batch: readonly Trial[], isLast: boolean): number {
+    const { lab, settings } = this;
+    if (lab.objective.kind === "cost" || !trials.some(({ rollout }) => failed(rollout))) return 0;
+    const isHeap = isLast && batch.some(({ edits }) => edits.length > 2 * EDITS_A_REQUEST);
+    if (!this.#rewrites && !isHeap) return 0;
+    return Math.min(settings.rewrites, isLast || isLong(lab, stem.candidate) ? 1 : Infinity);
+  }
+
+  #plant(from: EditPool, { draft: parent, rewrites, shown }: Answer): void {
+    const components = Object.fromEntries(rewrites.map(({ component, text }) => [component, text]));
+    const candidate = this.lab.propose([parent.candidate], { components });
+    if (!candidate || this.#pools.some(({ stem }) => stem.candidate.id === candidate.id)) return;
+    const rows = new Set([...from.sourcesOf(parent), ...shown.map(({ rollout }) => rollout.row)]);
+    this.#pools.push(new EditPool(this.lab, { candidate, parent, rows }, this.settings.max_edits));
+  }
 }

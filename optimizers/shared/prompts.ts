@@ -15,13 +15,13 @@ export function rulesFor(lab: Lab, component: string): string {
   const kind = syntax === "placeholders" && !keep.length ? "literal" : syntax;
   return prompt("rules", {
     syntax: purpose ?? prompt(`syntax-${kind}`, { keep: keep.join(" ") }),
-    format: formatRule(lab, "is given to the agent"),
+    format: formatRule(lab),
   });
 }
 
-/** A line of a list, where the task has an answer format of its own. */
-export function formatRule({ task }: Lab, given = "is given"): string {
-  return task.contract ? `\n- The format of the final answer ${given} separately. Do not contradict it.` : "";
+/** An item of a list that shows the task's contract, where it has one. */
+export function formatRule({ task }: Lab): string {
+  return task.contract ? `\n${promptsOf("shared")("contract", { contract: task.contract })}` : "";
 }
 
 /**

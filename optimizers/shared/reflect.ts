@@ -1,12 +1,14 @@
 import { type Candidate, isToolText, roleOf, textOf } from "../../core/candidate.js";
 import type { Changes, Lab } from "../../core/lab.js";
-import { at } from "../../core/lists.js";
-import type { Entry, Rollout } from "../../core/rollout.js";
+import { at, unique } from "../../core/lists.js";
+import { failed, type Rollout } from "../../core/rollout.js";
 import { clipMiddle } from "../../core/text.js";
-import { besideText, orNone, promptsOf, rulesFor } from "./prompts.js";
+import { digestOf, workIn } from "./digest.js";
+import { rounded } from "./evidence.js";
+import { besideText, formatRule, orNone, promptsOf, rulesFor } from "./prompts.js";
 import { proposedChange, proposedTexts } from "./proposals.js";
 import { dutyOf } from "./team.js";
-import { describeWork, type Trace, tracesOf } from "./traces.js";
+import { type Trace, tracesOf } from "./traces.js";
 
 const prompt = promptsOf("shared");
 
@@ -35,11 +37,13 @@ export async function reflect(
   const component = at(group, 0);
   const role = roleOf(component);
   // Whatever a team of one role says is that role's work, under any of its prompts.
-  const records = await describeRollouts(lab, rollouts, candidate.team.roles.length > 1 ? role : undefined, feedback);
+  const view = { shown: group, role: candidate.team.roles.length > 1 ? role : undefined, feedback };
+  const records = await describeRollouts(lab, candidate, rollouts, view);
   if (!records) return undefined;
   const task = lab.task.description;
   if (isToolText(component)) {
-    const reply = await lab.ask(prompt("rewrite-tools", { task, texts: describeTexts(candidate, group), records }));
+    const texts = describeTexts(candidate, group);
+    const reply = await lab.ask(prompt("rewrite-tools", { task, texts, records, format: formatRule(lab) }));
     return { components: proposedTexts(reply.text, group), reply };
   }
   const values = { task, component, duty: dutyOf(candidate.team, role), text: textOf(candidate, component), records };
@@ -47,37 +51,87 @@ export async function reflect(
   return proposedChange(candidate, component, reply, "fenced");
 }
 
-/** One numbered section per rollout in which `role` took part, showing that role's work, or everyone's. */
+/** What a request shows of some rollouts. */
+export interface View {
+  /** The components whose texts the request shows already. */
+  shown: Group;
+  /** Only this role's work. By default everyone's. */
+  role?: string;
+  feedback: boolean;
+}
+
+/** What the agents were given besides the texts that are shown, once, and then a numbered section for each rollout. */
 export async function describeRollouts(
   lab: Lab,
+  candidate: Candidate,
   rollouts: readonly Rollout[],
-  role: string | undefined,
-  feedback: boolean,
+  view: View,
 ): Promise<string> {
-  const own = (trace: Trace): Entry[] => trace.entries.filter((entry) => !role || entry.agent_role === role);
-  const traces = (await tracesOf(lab, rollouts)).filter((trace) => own(trace).length);
+  const traces = (await tracesOf(lab, rollouts))
+    .map((trace) => ({ ...trace, entries: trace.entries.filter((one) => !view.role || one.agent_role === view.role) }))
+    .filter(({ entries }) => entries.length);
+  if (!traces.length) return "";
+  const { common, own } = givenIn(lab, candidate, traces, view.shown);
   const records = traces.map((trace, index) => {
-    const { outcome, answer, score, details } = trace.rollout;
-    const work = [
-      role ? handedTo(own(trace), trace.input) : "",
-      clipMiddle(describeWork(own(trace), 1200), 8000),
-      details.votes ? `[votes] ${clipMiddle(JSON.stringify(details.votes), 600)}` : "",
-    ];
+    const { outcome, answer } = trace.rollout;
     return prompt("record", {
       number: index + 1,
       input: clipMiddle(trace.input, 3000),
-      work: work.filter(Boolean).join("\n"),
+      work: [at(own, index), workOf(trace)]
+        .filter(Boolean)
+        .map((part) => `${part}\n\n`)
+        .join(""),
       outcome,
-      answer: orNone(clipMiddle(answer, 2000)),
-      feedback: `Score: ${score}${feedback ? `\n${trace.rollout.feedback}` : ""}`,
+      answer: orNone(answer),
+      feedback: describeGrade(lab, trace.rollout, view.feedback),
     });
   });
-  return records.join("\n\n");
+  return [common, ...records].filter(Boolean).join("\n\n");
 }
 
-/** What a role was told besides the row itself: a role cannot be blamed for a bad hand-off. */
-function handedTo(entries: readonly Entry[], input: string): string {
-  const heard = entries.filter(({ role }) => role === "user").map(({ content }) => content.replace(input, "").trim());
-  const text = heard.filter(Boolean).join("\n");
-  return text && `[received] ${clipMiddle(text, 1500)}`;
+/** Nothing for a rollout that only gave its answer. */
+function workOf({ rollout: { answer, details }, entries }: Trace): string {
+  const [first, second] = workIn(entries);
+  if (!second && first?.content.trim() === answer.trim() && !details.votes) return "";
+  const votes = details.votes ? `\n[votes] ${clipMiddle(JSON.stringify(details.votes), 600)}` : "";
+  return `## What the agent did\n${digestOf(entries, 8000)}${votes}`;
+}
+
+/** The score, and with `feedback` the scorer's words and the real fix of a coding row. */
+export function describeGrade(lab: Lab, rollout: Rollout, feedback: boolean): string {
+  const fix = feedback && failed(rollout) && lab.fixOf(rollout.row);
+  return [
+    `Score: ${rounded(rollout.score)}`,
+    feedback && rollout.feedback,
+    fix && `The real fix, which the agent never sees. Learn from it, and do not quote it:\n${clipMiddle(fix, 3000)}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+/** The lines that agents were told and that the request shows nowhere else: those of all these rollouts, and each one's own. */
+export function givenIn(
+  lab: Lab,
+  candidate: Candidate,
+  traces: readonly Trace[],
+  shown: Group,
+): { common: string; own: string[] } {
+  const known = [lab.task.contract, ...shown.map((name) => textOf(candidate, name))].join("\n");
+  const told = traces.map(({ entries, input }) => {
+    const work = workIn(entries);
+    const elsewhere = [known, input, ...work.map(({ content }) => content)].join("\n");
+    const messages = entries.filter((entry) => !work.includes(entry)).map(({ content }) => content.replace(input, ""));
+    return unique(messages.flatMap((text) => text.split("\n"))).filter((line) => !elsewhere.includes(line.trim()));
+  });
+  const shared = at(told, 0).filter((line) => told.every((lines) => lines.includes(line)));
+  const tools = Object.keys(candidate.components).filter((name) => isToolText(name) && !shown.includes(name));
+  const fixed = [
+    clipMiddle(shared.join("\n"), 4000),
+    clipMiddle(tools.map((name) => `${name}: ${textOf(candidate, name)}`).join("\n"), 3000),
+  ].filter(Boolean);
+  const own = told.map((lines) => clipMiddle(lines.filter((line) => !shared.includes(line)).join("\n"), 1500));
+  return {
+    common: fixed.length ? prompt("given", { text: fixed.join("\n\n") }) : "",
+    own: own.map((text) => text && `## Also given\n${text}`),
+  };
 }

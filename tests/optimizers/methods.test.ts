@@ -20,7 +20,8 @@ const QUICK: Record<string, object> = {
   tavo: { train_batch: 2 },
   hivemind: { coalition_batch: 2, gate_batch: 3 },
 };
-const SEARCHING = Object.keys(methods).filter((name) => name !== "identity");
+/** `race` is another name for `pool`. */
+const SEARCHING = Object.keys(methods).filter((name) => !["identity", "race"].includes(name));
 
 const outcome = ({ incumbent, stop, charged, rollouts, proposals, verdicts }: Searched) => ({
   incumbent,

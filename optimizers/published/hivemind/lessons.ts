@@ -2,7 +2,7 @@ import type { Lab, Reply } from "../../../core/lab.js";
 import { clip } from "../../../core/text.js";
 import { rounded } from "../../shared/evidence.js";
 import { extractItems, extractTagged } from "../../shared/extract.js";
-import { bullets, orNone, promptsOf } from "../../shared/prompts.js";
+import { bullets, formatRule, orNone, promptsOf } from "../../shared/prompts.js";
 import { describeWork, saidBy, type Trace } from "../../shared/traces.js";
 
 const prompt = promptsOf("published/hivemind");
@@ -24,6 +24,7 @@ export function askForLessons(
     ...target,
     credit: rounded(target.credit),
     task: lab.task.description,
+    format: formatRule(lab),
     players: lab.seed.team.players.join(", "),
     failures: cases(false),
     successes: cases(true),

@@ -3,11 +3,12 @@ import type { Changes, Lab } from "../../../core/lab.js";
 import { at } from "../../../core/lists.js";
 import type { Entry, Rollout } from "../../../core/rollout.js";
 import { clipMiddle } from "../../../core/text.js";
+import { digestOf } from "../../shared/digest.js";
 import { besideText, promptsOf, rulesFor } from "../../shared/prompts.js";
 import { proposedChange } from "../../shared/proposals.js";
-import { type Group, reflect } from "../../shared/reflect.js";
+import { describeGrade, type Group, givenIn, reflect } from "../../shared/reflect.js";
 import { describeTeam } from "../../shared/team.js";
-import { describeWork, saidBy, type Trace, tracesOf } from "../../shared/traces.js";
+import { saidBy, type Trace, tracesOf } from "../../shared/traces.js";
 
 const prompt = promptsOf("published/mamut-gepa");
 
@@ -28,20 +29,24 @@ export async function reflectOnTeam(
   if (!traces.length) return undefined;
 
   const records = traces.map((trace, index) => {
-    const { score, outcome, feedback: words } = trace.rollout;
     return prompt("record", {
       number: index + 1,
       role,
       input: clipMiddle(trace.input, 3000),
-      team: clipMiddle(describeWork(trace.entries, 1200), 12_000),
-      own: clipMiddle(describeWork(own(trace), 1200), 4000),
-      feedback: `Score: ${score} (${outcome})${feedback ? `\n${words}` : ""}`,
+      team: digestOf(trace.entries, 12_000),
+      own: digestOf(own(trace), 4000),
+      feedback: `Outcome: ${trace.rollout.outcome}\n${describeGrade(lab, trace.rollout, feedback)}`,
     });
   });
   const text = textOf(candidate, component);
+  const { common } = givenIn(lab, candidate, traces, group);
   const values = besideText(lab, { task: lab.task.description, team: describeTeam(candidate), role, text });
   const reply = await lab.ask(
-    prompt("rewrite", { ...values, rules: rulesFor(lab, component), records: records.join("\n\n") }),
+    prompt("rewrite", {
+      ...values,
+      rules: rulesFor(lab, component),
+      records: [common, ...records].filter(Boolean).join("\n\n"),
+    }),
     { temperature: 0.7 },
   );
   return proposedChange(candidate, component, reply, { tag: "instruction" });

@@ -18,7 +18,7 @@ export function proposeOffspring(
   count: number,
 ): Promise<Changes[]> {
   const text = textOf(parent, component);
-  const { description: task, contract } = lab.task;
+  const { description: task } = lab.task;
   const place = terminal ? "It gives the team's final answer." : "Other agents build on its output.";
   const size = Math.ceil(traces.length / count);
   const shares = range(count).map((share) => traces.slice(share * size, (share + 1) * size));
@@ -29,7 +29,6 @@ export function proposeOffspring(
       "propose",
       besideText(lab, {
         task,
-        contract,
         role,
         duty,
         place,

@@ -90,7 +90,7 @@ export class Bandit {
       const [candidate, score] = [this.#candidateOf(arm), at(this.#predict([arm]), 0)];
       const pulls = `${rewards.length} ${rewards.length === 1 ? "pull" : "pulls"}`;
       const reason = `scored ${rounded(mean(rewards))} in ${pulls}, and the surrogate rates it ${rounded(score)}`;
-      this.lab.judge(candidate, { accepted: candidate === winner, reason, score });
+      this.lab.judge(candidate, { accepted: candidate === winner, reason, score, isEstimate: true });
     }
     return winner;
   }

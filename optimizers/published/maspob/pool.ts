@@ -3,7 +3,7 @@ import type { Changes, Lab } from "../../../core/lab.js";
 import { at, range, unique } from "../../../core/lists.js";
 import { branches } from "../../shared/branches.js";
 import { extractItems } from "../../shared/extract.js";
-import { besideText, bullets, orNone, promptsOf } from "../../shared/prompts.js";
+import { besideText, bullets, formatRule, orNone, promptsOf } from "../../shared/prompts.js";
 import { proposedText } from "../../shared/proposals.js";
 import { type Part, toolNames } from "../../shared/team.js";
 
@@ -17,7 +17,13 @@ const PRESETS = 10;
 export async function draftVariants(lab: Lab, { role, component }: Part, wanted: number): Promise<Changes[]> {
   const text = textOf(lab.seed, component);
   const tokens = interfaceOf(text, lab.seed);
-  const values = besideText(lab, { role, text, task: lab.task.description, topology: lab.seed.team.topology });
+  const values = besideText(lab, {
+    role,
+    text,
+    format: formatRule(lab),
+    task: lab.task.description,
+    topology: lab.seed.team.topology,
+  });
   const drafts = await branches(lab, range(Math.ceil(wanted * SURPLUS)), async (scope, index) => {
     const question = prompt("restyle", { ...values, tokens: orNone(tokens.join("  ")), style: styleOf(scope, index) });
     for (let tries = 0; tries < TRIES; tries++) {

@@ -3,7 +3,7 @@ import type { Changes, Example, Lab, Reply } from "../../../core/lab.js";
 import { at } from "../../../core/lists.js";
 import { clipMiddle } from "../../../core/text.js";
 import { extractItems } from "../../shared/extract.js";
-import { besideText, bullets, orNone, promptsOf, rulesFor } from "../../shared/prompts.js";
+import { besideText, bullets, formatRule, orNone, promptsOf, rulesFor } from "../../shared/prompts.js";
 import { proposedChange, proposedTexts } from "../../shared/proposals.js";
 import { describeTexts, type Group } from "../../shared/reflect.js";
 import { describeTeam } from "../../shared/team.js";
@@ -45,7 +45,9 @@ export async function proposeInstruction(
   const system = orNone(whole(await lab.ask(prompt("describe-system", facts))));
   const grounds = { ...facts, system, tip, summary: orNone(summary) };
   if (isToolText(component)) {
-    const reply = await lab.ask(prompt("propose-tools", { ...grounds, texts: describeTexts(lab.seed, group) }));
+    const reply = await lab.ask(
+      prompt("propose-tools", { ...grounds, texts: describeTexts(lab.seed, group), format: formatRule(lab) }),
+    );
     return { components: proposedTexts(reply.text, group), reply };
   }
   const part = orNone(whole(await lab.ask(prompt("describe-role", { ...facts, system, role }))));

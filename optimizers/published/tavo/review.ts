@@ -5,6 +5,7 @@ import type { Lab } from "../../../core/lab.js";
 import { settleAll } from "../../../core/lists.js";
 import type { Entry } from "../../../core/rollout.js";
 import { clip, clipMiddle } from "../../../core/text.js";
+import { digestOf } from "../../shared/digest.js";
 import { extractJson } from "../../shared/extract.js";
 import { orNone, promptsOf } from "../../shared/prompts.js";
 import { managerOf, type Part } from "../../shared/team.js";
@@ -75,7 +76,7 @@ export async function reviewSegments(
   trace: Trace,
 ): Promise<Review[]> {
   const review = (entries: Entry[]): Promise<Review[]> =>
-    reviewRoles(lab, candidate, parts, { ...trace, entries }, clipMiddle(describeWork(entries, 500), 12_000));
+    reviewRoles(lab, candidate, parts, { ...trace, entries }, digestOf(entries, 12_000));
   return (await settleAll(segmentsOf(trace.entries, managerOf(candidate.team)).map(review))).flat();
 }
 

@@ -2,7 +2,7 @@ import { type Candidate, textOf } from "../../../core/candidate.js";
 import { hash } from "../../../core/hash.js";
 import type { Changes, Lab } from "../../../core/lab.js";
 import { both, branches } from "../../shared/branches.js";
-import { besideText, promptsOf, rulesFor } from "../../shared/prompts.js";
+import { besideText, formatRule, promptsOf, rulesFor } from "../../shared/prompts.js";
 import { proposedChange, proposedText } from "../../shared/proposals.js";
 import type { Part } from "../../shared/team.js";
 import type { Trace } from "../../shared/traces.js";
@@ -26,7 +26,9 @@ export async function reviseTogether(
   const [reply, rewrites] = await both(
     lab,
     (scope) =>
-      scope.ask(prompt("distil", { task: lab.task.description, digest: digest || "(none)" }), { temperature: 0.5 }),
+      scope.ask(prompt("distil", { task: lab.task.description, digest: digest || "(none)", format: formatRule(lab) }), {
+        temperature: 0.5,
+      }),
     (outer) =>
       branches(outer, hybrid && digest ? editable : [], (scope, part) => rewrite(scope, lab.seed, part, digest)),
   );

@@ -56,7 +56,7 @@ export class LandscapeLab implements Lab {
   }
 
   describe(component: string): ComponentDescriptor {
-    return literalComponent(component, "");
+    return literalComponent(component, this.seed.components[component] ?? "");
   }
 
   editable(candidate: Candidate): string[] {
@@ -127,6 +127,8 @@ export class LandscapeLab implements Lab {
   }
 
   refusal(): undefined {}
+
+  fixOf(): undefined {}
 
   judge(): void {}
 

@@ -19,6 +19,9 @@ export interface RealShape {
   harm: number;
   /** What each line costs by its length alone. */
   dilution: number;
+  /** As with a small real model: the share of pairs of lessons that undo each other, the share of a lesson's worth
+   * that each further line takes, and the share of lessons that the agent ignores in any words. */
+  tangle?: { clashing: number; crowding: number; unheeded: number };
   /** The words that a topic can be put in, and how many of them one wording has. */
   vocabulary: number;
   wording: number;
@@ -44,12 +47,12 @@ const DEVELOPMENT: RealShape = {
 };
 
 const FRESH: RealShape = {
-  lessons: 12,
-  reach: 0.22,
+  lessons: 11,
+  reach: 0.24,
   headroom: 0.18,
   clarity: 0.55,
   insight: 0.8,
-  decoys: 80,
+  decoys: 70,
   skew: 0.55,
   recurring: 3,
   recurringHarm: 0.25,
@@ -64,11 +67,16 @@ function shaped(suite: Suite, real: RealShape): Landscape {
   return { ...SUITES[suite].broad, real };
 }
 
-/** `pool` is tuned on `development` alone. `fresh` is for reporting: once anything is tuned on it, replace it. */
+/** The search is tuned on `development` alone. `fresh` is for reporting: once anything is tuned on it, replace it. */
 export const REAL_SUITES = {
   development: {
     real: shaped("development", DEVELOPMENT),
     misleading: shaped("development", { ...DEVELOPMENT, recurring: 4, skew: 0.8, clarity: 0.5 }),
+    tangled: shaped("development", {
+      ...DEVELOPMENT,
+      headroom: 0.3,
+      tangle: { clashing: 0.06, crowding: 0.03, unheeded: 0.25 },
+    }),
     wasteful: shaped("development", {
       ...DEVELOPMENT,
       waste: { habits: 5, savable: 0.38, shortcuts: 2, shortcutSaving: 0.15, shortcutHarm: 0.35 },
@@ -77,6 +85,7 @@ export const REAL_SUITES = {
   fresh: {
     real: shaped("fresh", FRESH),
     misleading: shaped("fresh", { ...FRESH, lessons: 9, reach: 0.3, recurring: 5, skew: 0.75, clarity: 0.5 }),
+    tangled: shaped("fresh", { ...FRESH, headroom: 0.32, tangle: { clashing: 0.05, crowding: 0.04, unheeded: 0.3 } }),
     wasteful: shaped("fresh", {
       ...FRESH,
       waste: { habits: 6, savable: 0.38, shortcuts: 2, shortcutSaving: 0.12, shortcutHarm: 0.3 },

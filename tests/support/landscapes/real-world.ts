@@ -44,6 +44,9 @@ interface Reading {
   /** Topics whose advice costs score, and what each costs. */
   harms: [number, number][];
   lines: number;
+  /** Lessons that another one in the text works against, and the share of their worth that the others keep. */
+  undone: Set<number>;
+  heed: number;
 }
 
 const sigmoid = (logit: number): number => 1 / (1 + Math.exp(-logit));
@@ -69,6 +72,8 @@ export class RealWorld extends World {
       memorized: new Set(),
       harms: [],
       lines: taught.length,
+      undone: new Set(),
+      heed: 1,
     });
     for (let step = 2; step > 1e-3; step /= 2)
       this.#lift += this.#mean(reading(range(lessons))) - this.#mean(reading([])) < headroom ? step : -step;
@@ -193,9 +198,10 @@ export class RealWorld extends World {
     return this.#row(row);
   }
 
-  #chance(row: number, { taught, memorized, harms, lines }: Reading): number {
+  #chance(row: number, { taught, memorized, harms, lines, undone, heed }: Reading): number {
     const { ease, needs } = this.#row(row);
-    const helped = memorized.has(row) ? 4 : this.#lift * needs.filter((lesson) => taught.has(lesson)).length;
+    const worths = needs.map((lesson) => (undone.has(lesson) ? -0.5 : heed * Number(taught.has(lesson))));
+    const helped = memorized.has(row) ? 4 : this.#lift * sum(worths);
     return sigmoid(ease + helped - sum(harms.map(([, harm]) => harm)) - lines * this.#shape.dilution);
   }
 
@@ -230,8 +236,15 @@ export class RealWorld extends World {
     const harms = topicsOf(advice).flatMap((topic): [number, number][] =>
       this.#harmOf(topic) ? [[topic, this.#harmOf(topic)]] : [],
     );
+    const { clashing = 0, crowding = 0, unheeded = 0 } = this.#shape.tangle ?? {};
+    const taught = topicsOf(advice.filter(works)).filter((topic) => draw(this.seed, "heeded", topic) >= unheeded);
+    const lessons = taught.filter((topic) => topic < this.#shape.lessons);
+    const clash = (a: number, b: number): boolean =>
+      a !== b && draw(this.seed, "clash", Math.min(a, b), Math.max(a, b)) < clashing;
     this.#readings.set(system, {
-      taught: new Set(topicsOf(advice.filter(works))),
+      taught: new Set(taught),
+      undone: new Set(lessons.filter((a) => lessons.some((b) => clash(a, b)))),
+      heed: (1 - crowding) ** Math.max(0, advice.length - 1),
       memorized,
       harms,
       lines: advice.length + memorized.size,

@@ -1,7 +1,5 @@
 import type { Candidate } from "../../../core/candidate.js";
-import type { Lab, Method } from "../../../core/lab.js";
-import { race } from "../../../optimizers/race/index.js";
-import type { Settings } from "../../../optimizers/race/settings.js";
+import type { Lab, Method, SearchResult } from "../../../core/lab.js";
 import { type Bill, LandscapeLab } from "./lab.js";
 import type { Models } from "./models.js";
 import type { World } from "./world.js";
@@ -10,16 +8,8 @@ import type { World } from "./world.js";
 export interface Outcome extends Bill {
   world: World;
   incumbent: Candidate;
+  gain?: SearchResult["gain"];
   seconds: number;
-}
-
-export function searchWithRace(
-  world: World,
-  models: Models,
-  budget: number,
-  settings: Partial<Settings> = {},
-): Promise<Outcome> {
-  return searchWith(race, world, models, budget, { settings });
 }
 
 export async function searchWith<S>(
@@ -31,6 +21,6 @@ export async function searchWith<S>(
 ): Promise<Outcome> {
   const lab = new LandscapeLab(world, models, budget, undefined, undefined, objective);
   const started = performance.now();
-  const { incumbent } = await method.search(lab, method.settings.parse(settings));
-  return { ...lab.bill, world, incumbent, seconds: (performance.now() - started) / 1000 };
+  const { incumbent, gain } = await method.search(lab, method.settings.parse(settings));
+  return { ...lab.bill, world, incumbent, gain, seconds: (performance.now() - started) / 1000 };
 }

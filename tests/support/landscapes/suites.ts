@@ -85,7 +85,7 @@ const FRESH: Landscape = {
 
 const FLAT = { teachable: 0, harmful: 0, memorizing: 0, dilution: 0 };
 
-/** `race` is tuned on `development` alone. `fresh` is for reporting: once anything is tuned on it, replace it. */
+/** The search is tuned on `development` alone. `fresh` is for reporting: once anything is tuned on it, replace it. */
 export const SUITES = {
   development: {
     broad: DEVELOPMENT,
@@ -138,7 +138,7 @@ export const SUITES = {
 export type Suite = keyof typeof SUITES;
 
 /** Each seed draws its own rows and notes, and the suites share none. */
-export const FIRST_SEED: Record<Suite, number> = { development: 0, fresh: 7000 };
+export const FIRST_SEED: Record<Suite, number> = { development: 0, fresh: 9000 };
 
 const BEST_TEAMS: Record<Suite, string[]> = {
   development: ["single", "independent/8/freeform", "sequential/2/semi_structured", "centralized/4/structured_soft"],

@@ -38,8 +38,8 @@ export class TeamRace {
     this.#doublings = new TeamModel(teams, ({ size }) => Math.log2(size));
   }
 
-  /** Spends all but `reserve` rollouts, or stops once the leader is clear. Returns it, with its rollouts. */
-  async run(reserve: number): Promise<{ winner: Candidate; rollouts: Rollout[] }> {
+  /** Spends all but `reserve` rollouts, or stops once the leader is clear. Returns it. */
+  async run(reserve: number): Promise<Candidate> {
     const { lab } = this;
     const order = lab.random.shuffle(lab.train);
     for (let next = 0; lab.remaining - reserve >= HEAT.teams && sum(this.#threats()) >= SETTLED; ) {
@@ -56,7 +56,7 @@ export class TeamRace {
         `${at(this.#teams, winner).team.name} led the teams, but not clearly. A larger budget may choose another.`,
       );
     }
-    return { winner: at(this.#teams, winner), rollouts: at(this.#rollouts, winner) };
+    return at(this.#teams, winner);
   }
 
   async #heat(rows: readonly Example[]): Promise<void> {
@@ -132,6 +132,7 @@ export class TeamRace {
       accepted,
       reason: `${accepted ? "won" : "lost"} the race of teams, at about ${cost} times the single agent's tokens; its score is estimated from ${runs} of its own rollouts and from those of teams like it`,
       score: Math.min(1, Math.max(0, this.#score.mean(team))),
+      isEstimate: true,
     });
   }
 }
