@@ -157,9 +157,7 @@ async function whyNever(
         [condition[kind] ?? []]
           .flat()
           .find(
-            (name) =>
-              !skills.some((skill) => picomatch.isMatch(skill, name)) &&
-              !(skills.length && picomatch.scan(name).isGlob),
+            (name) => !skills.some((skill) => picomatch.isMatch(skill, name)) && !(skills.length && /[*!]/.test(name)),
           );
       if (lacking)
         return `${agent} has no skill "${lacking}". ${skills.length ? suggest(lacking, skills) : "It loads no skills here."}`;

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { EnvironmentChoices } from "../../coding/environments/choices.js";
 import { Checks } from "../../core/checks.js";
 
 export const CASES = "promptgrid/cases@1";
@@ -42,6 +43,7 @@ export type Drafted = z.infer<typeof Drafted>;
 export const CasesFile = z.strictObject({
   schema: z.literal(CASES).optional().describe("The version of this format."),
   name: text.optional().describe("The task's name in results. Default: the file's."),
+  ...EnvironmentChoices.shape,
   ...Place.shape,
   checks: Checks.default([]).describe("Checks for every case."),
   cases: z.array(Case).default([]).describe("Requests that give the rules a chance to be broken."),

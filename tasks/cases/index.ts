@@ -90,19 +90,19 @@ export async function openSuite(suite: Suite, context: TaskContext): Promise<Tas
   const openPlace = pMemoize(
     async (place: CasePlace) => {
       const copied = await copyWorkspace(place, [source], context);
-      const setup = place.setup === "" ? "true" : place.setup;
+      const { setup, projects, tools } = place;
       const backend = repoBackend({
         repository: copied.repository,
         setup,
+        projects,
+        tools,
         sandbox,
         notice: context.notice,
-        setupCommit: () => copied.commit,
       });
       const row = {
         id: `workspace-${copied.commit.slice(0, 12)}`,
         repo: "cases/workspace",
         base_commit: copied.commit,
-        test_kit: { runner: "exit" },
       } as CodingRow;
       return { ...copied, row, testbed: () => backend.testbed(row) };
     },

@@ -9,7 +9,7 @@ import { type Case, type CasePlace, type Suite, triggerCase } from "./suite.js";
 const TRIGGER_REPLIES = 3;
 
 export function suiteOf(path: string, file: CasesFile): Suite {
-  const { name = parse(path).name, checks } = file;
+  const { name = parse(path).name, projects, tools, checks } = file;
   const placeOf = ({
     workspace = file.workspace ?? ".",
     setup = file.setup,
@@ -20,7 +20,7 @@ export function suiteOf(path: string, file: CasesFile): Suite {
     const folder = resolve(dirname(path), workspace);
     if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
       throw new InputError(`${path}: the workspace ${workspace} is no folder. Its path starts at this file.`);
-    return { folder, setup };
+    return { folder, setup, projects, tools };
   };
   const cases = file.cases.map(({ id, prompt, checks: own, group, ...place }): Case => {
     const all = [...checks, ...own];

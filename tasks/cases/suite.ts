@@ -1,10 +1,10 @@
 import type { AnyCheck } from "../../coding/checks/evaluate.js";
+import type { EnvironmentChoices } from "../../coding/environments/choices.js";
 import type { Check } from "../../core/checks.js";
 import { hash } from "../../core/hash.js";
 
 /** Where a case runs. */
-export interface CasePlace {
-  setup?: string;
+export interface CasePlace extends EnvironmentChoices {
   /** Without one, the workspace starts empty. */
   folder?: string;
   /** Further files and folders, by their paths in the workspace. */

@@ -14,7 +14,7 @@ import type { Mount } from "../../core/workspace.js";
 import { chooseSandbox } from "../../sandbox/choose.js";
 import { startShell } from "../../sandbox/shell.js";
 import { cachePath } from "../../system/cache.js";
-import { makeOnce } from "../../system/files.js";
+import { makeOnce, writeWhole } from "../../system/files.js";
 import { readTextIfAny } from "../../system/input.js";
 import { outputOf, runProgram } from "../../system/process.js";
 import { makeScratch, removeScratch } from "../../system/scratch.js";
@@ -97,6 +97,7 @@ export async function copyWorkspace(
     );
     await git(["update-index", "--add", "-z", "--stdin"], paths.map((path) => `${path}\0`).join(""));
     const commit = (await git(["commit-tree", "-m", "The workspace", (await git(["write-tree"])).trim()])).trim();
+    writeWhole(join(gitDir, "HEAD"), `${commit}\n`);
     const entries = (await git(["ls-tree", "-rz", commit]))
       .split("\0")
       .filter((entry) => !AGENT_FILE.test(entry.replace(/^[^\t]*\t/, "")));
@@ -105,7 +106,7 @@ export async function copyWorkspace(
       repository: await Repository.open(gitDir),
       commit,
       paths,
-      digest: hash(entries, place.setup),
+      digest: hash(entries, place.setup, place.projects, place.tools),
       gitFolder,
     };
   } finally {

@@ -1,4 +1,5 @@
 import { dirname, resolve } from "node:path";
+import { withChecks } from "../../coding/checks/index.js";
 import { repoBackend } from "../../coding/environments/detected.js";
 import { Repository } from "../../coding/repository.js";
 import type { CodingRow, RowNotes } from "../../coding/row.js";
@@ -30,6 +31,7 @@ export async function loadRepoTask(
     setup,
     projects,
     tools,
+    checks,
     ...own
   } = readYaml(path, RepoTaskFile);
   const dir = dirname(resolve(path));
@@ -62,7 +64,7 @@ export async function loadRepoTask(
   const dated = fair.map(({ id }) => ({ id, time: notes.get(id)?.created_at?.getTime() ?? 0 }));
   const dealt = Object.entries(typeof lists === "string" ? readSplits(lists, rows) : dealByDate(dated));
   const splits = Object.fromEntries(dealt.map(([split, ids]) => [split, ids.filter((id) => !flaws.get(id))]));
-  return {
+  const task: CodingTask = {
     ...makeCodingTask({ name, rows, backend, settings, splits }),
     warnings: cautionsOn(rows, notes),
     flawOf({ id }) {
@@ -71,6 +73,7 @@ export async function loadRepoTask(
     },
     givesAway: ({ id }, instructions) => tellsOf(instructions, notes.get(id)),
   };
+  return withChecks(task, { source: path, shared: checks, base: "tests", testbed: backend.testbed });
 }
 
 export function cautionsOn(rows: readonly CodingRow[], notes: RowNotes): string[] {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { EnvironmentChoices } from "../../coding/environments/choices.js";
+import { Checks } from "../../core/checks.js";
 
 export const REPO_TASK = "promptgrid/repo-task@1";
 
@@ -11,6 +12,7 @@ export const RepoTaskFile = z.looseObject({
   data: z.string().min(1),
   splits: z.unknown().optional(),
   ...EnvironmentChoices.shape,
+  checks: Checks.default([]).describe("Checks on what the agent did. Together they are worth as much as the tests."),
   test: z.string().optional().describe("The test command that new rows are mined with."),
 });
 export type RepoTaskFile = z.infer<typeof RepoTaskFile>;

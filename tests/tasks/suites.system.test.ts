@@ -136,12 +136,11 @@ describe.skipIf(lacksAgents)("the real programs (need CODING_AGENTS_BIN)", () =>
         .pipe(client),
     ).listen(join(home, "model"));
     const script = [join(ROOT, "tests/support/plugin-eval.mjs"), join(home, "model"), home, join(home, "out.json")];
-    const { all } = await execa(
+    await execa(
       "bwrap",
       ["--dev-bind", "/", "/", "--unshare-net", "--unshare-pid", "--proc", "/proc", process.execPath, ...script],
-      { cwd: folder, env: AGENTS_ENV, all: true },
+      { cwd: folder, env: AGENTS_ENV },
     ).finally(() => bridge.close());
-    console.log(all, JSON.stringify(readJson(home, "out.json")));
     const theirs = Object.fromEntries(
       readJson(home, "out.json").cases[0].arms.with[0].graders.map(({ name, passed }) => [name, Number(passed)]),
     );
