@@ -10,10 +10,10 @@ import type { ModelFacts, Topology } from "../../core/topology.js";
 import { validate } from "../../core/validate.js";
 import { findLogin } from "../../models/logins/login.js";
 import { loginOf } from "../../models/logins/names.js";
-import { proveConfined } from "./on-login.js";
 import { ownBaseline } from "../external/index.js";
 import { findInstallation } from "./installation.js";
 import { bareOf, EditedFiles, Instructions, type Reader } from "./instructions.js";
+import { proveConfined } from "./on-login.js";
 import { type CodingAgent, type Preset, presetOf } from "./presets.js";
 import { probe } from "./probe.js";
 import type { Program } from "./run.js";
@@ -94,7 +94,9 @@ export async function openProgram(
   const [preset, settings] = [presetOf(base), validate(CodingSettings, given, source)];
   const named = loginOf(asked.id);
   if (named && named.name !== base)
-    throw new InputError(`${asked.id} is for --topology ${named.name}. ${base} needs a model with a key, such as openai:ID.`);
+    throw new InputError(
+      `${asked.id} is for --topology ${named.name}. ${base} needs a model with a key, such as openai:ID.`,
+    );
   const terms = { preset, args: settings.args, timeoutSeconds: settings.timeout_seconds };
   let program: Program;
   if (named) {

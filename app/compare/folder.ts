@@ -59,6 +59,13 @@ export function readCompareFile(dir: string): CompareFile | undefined {
   return readStored(join(dir, "compare.json"), CompareFile);
 }
 
+/** All that a side's agent can read: its own texts, and the project's files that it is given as they are. */
+function textOf({ setup: { topology }, candidate }: Side): string {
+  const files = candidate.id === topology.bare?.id ? [] : (topology.instructions ?? []);
+  const fixed = files.filter(({ path, loads }) => loads !== "never" && !(`file/${path}` in topology.seed.components));
+  return [...Object.values(candidate.components), ...fixed.map(({ text }) => text)].join("\n");
+}
+
 /** The groups of rows, in the order in which they are to run. It reads the folder, and writes nothing. */
 export function groupsToRun({ dir, sides, split, seed }: Comparing, notice: Notice): string[][] {
   const { task } = at(sides, 0).setup;
@@ -66,7 +73,7 @@ export function groupsToRun({ dir, sides, split, seed }: Comparing, notice: Noti
     chooseRows(task, { split: split ?? "all", offset: 0 }),
     sides.flatMap(({ searched }) => searched),
   ];
-  const texts = sides.map(({ candidate }) => Object.values(candidate.components).join("\n"));
+  const texts = sides.map(textOf);
   const groups = admitRows(task, { asked, seen, seed, texts, earlier: readCompareFile(dir)?.order });
   const unusable = [
     ...unique(task.rows.flatMap((row) => task.flawOf?.(row) ?? [])),

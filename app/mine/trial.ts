@@ -73,7 +73,8 @@ async function settle(bench: Bench, { mayNeed, ...given }: Suite): Promise<Tried
     );
     const skip = unique([...(kit.skip ?? []), ...fatal]);
     if (skip.length === (kit.skip?.length ?? 0)) break;
-    await attempt({ skip }, () => true);
+    // Of tests that ran side by side, one may have taken the others with it.
+    await attempt({ skip: !kit.skip && skip.length > 1 && run.ending === "finished" ? [] : skip }, () => true);
   }
   return { kit, run };
 }

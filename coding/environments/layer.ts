@@ -18,9 +18,10 @@ import { ROOT } from "../backends/backend.js";
 import { checkOutFrom } from "../backends/checkout.js";
 import { script } from "../scripts/index.js";
 import { isInside, type Tree } from "../tree.js";
-import { type Builder, runBuildStep, VENV } from "./build-shell.js";
+import { type Builder, runBuildStep } from "./build-shell.js";
 import type { Language } from "./choices.js";
 import type { Installation, Layer } from "./dependencies.js";
+import { homeOf } from "./ecosystems/ecosystem.js";
 import { ECOSYSTEMS } from "./ecosystems/index.js";
 import type { Tool } from "./tools.js";
 
@@ -46,10 +47,6 @@ export interface BuiltLayer extends Part {
   kept: { path: string; source: string }[];
   /** The add-ons and the unneeded projects that did not install. */
   leftOut: string[];
-}
-
-function homeOf(language: Language): string {
-  return `${VENV}/${language}`;
 }
 
 function languagesOf({ installations }: Layer): Language[] {

@@ -88,7 +88,7 @@ const go: Kit = {
   command(files, { command: given = "go test -vet=off", skip }) {
     const packages = files.length ? unique(files.map((file) => `./${posix.dirname(file)}`)) : ["./..."];
     const named = / \.(\/\S*)?( |$)/.test(given);
-    return `${given.replace("go test", "go test -json -count=1")} ${skip ? quote(`-skip=^(${skip.join("|")})$`) : ""} ${named ? "" : join(packages)} >"$REPORT"`;
+    return `${given.replace("go test", "go test -json -count=1")} ${skip ? "-parallel=1" : ""} ${skip?.length ? quote(`-skip=^(${skip.join("|")})$`) : ""} ${named ? "" : join(packages)} >"$REPORT"`;
   },
   plant: (file, { name, number }) =>
     `{ grep -m1 '^package ' ${quote(file)}; echo 'import "testing"; func TestZ${name}(t *testing.T) { t.Error(${number}) }'; } >${quote(
@@ -100,7 +100,7 @@ const go: Kit = {
 const cargo: Kit = {
   tests: /(^|\/)tests\/[^/]+(\/main)?\.rs$/,
   settings: /(^|\/)(Cargo\.(toml|lock)|rust-toolchain(\.toml)?|\.cargo\/.*)$/,
-  command(files, { command: given, files: listed, skip = [] }) {
+  command(files, { command: given, files: listed, skip }) {
     const names = files.map((file) => /^tests\/([^/]+)\.rs$/.exec(file)?.[1]);
     const named =
       names.length && names.every(Boolean) ? join(names.flatMap((name) => ["--test", `${name}`])) : "--tests";
@@ -112,7 +112,7 @@ const cargo: Kit = {
       "cargo test",
       `cargo test --no-fail-fast --config ${runner}`,
     );
-    const left = skip.length ? join(["--exact", ...skip.flatMap((id) => ["--skip", id])]) : "";
+    const left = skip ? join(["--test-threads=1", "--exact", ...skip.flatMap((id) => ["--skip", id])]) : "";
     return `${command}${command.includes(" -- ") ? "" : " --"} -Z unstable-options --format json ${left} >"$REPORT"`;
   },
   plant: (file, { name, number }) => append(file, `#[test]\nfn z${name}() { assert_eq!(${number}_u64, 1); }`),

@@ -28,7 +28,7 @@ export const KitChoice = z.object({
   build: z.string().optional(),
   /** The files to run, from the repository's root. By default they are those of the hidden tests. */
   files: z.array(z.string()).optional(),
-  /** Tests that are not run, since they would hang or take the others down. */
+  /** Tests that are not run, since they would hang or take the others down. With a list, the rest run one at a time. */
   skip: z.array(z.string()).optional(),
 });
 export type KitChoice = z.infer<typeof KitChoice>;

@@ -105,12 +105,13 @@ export const claudeCode: Driver = {
         // For its commands alone: the program itself must not find its helpers in the workspace.
         ...(agent && { CLAUDE_ENV_FILE: put("env.sh", exports.join("")) }),
         ...(answer && {
-          
           CLAUDE_CODE_MAX_OUTPUT_TOKENS: answer.maxTokens?.toString(),
         }),
       },
       // So marked, a text that starts with a slash is no command, and an @path in it is not read.
-      stdin: answer && `${JSON.stringify({ type: "user", message: { role: "user", content: errand.prompt }, client_composed: true })}\n`,
+      stdin:
+        answer &&
+        `${JSON.stringify({ type: "user", message: { role: "user", content: errand.prompt }, client_composed: true })}\n`,
       read: claudeEvents(),
       // It keeps notes on sub-agents under the name of the working folder, which was ours alone.
       cleanUp: () =>

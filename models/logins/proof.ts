@@ -55,7 +55,11 @@ export function tryOut<T>(
         known = standIn;
         // A row's text may name any file.
         const prompt = `Begin. @${login.driver.loginFile(standIn.user)}`;
-        const session = new Session(login, { ...errand, prompt }, { user: standIn.user, timeoutSeconds: TIMEOUT_SECONDS });
+        const session = new Session(
+          login,
+          { ...errand, prompt },
+          { user: standIn.user, timeoutSeconds: TIMEOUT_SECONDS },
+        );
         await session.ended;
         try {
           session.outcome();

@@ -69,7 +69,9 @@ export async function madeUpUser(agent: string, script: (messages: Message[]) =>
     const usage = { requests: 1, input: 1000, cached: 0, output: 10, cost: 0 };
     const message = { role: "assistant" as const, content, calls: made, reasoning: `${number}` };
     const [type, sent] = responseOf(api, { message, finish: "stop", usage }, body.model, true);
-    response.setHeader("content-type", type).end(sent.replace(/"name":"(spawn|wait)_agent"/g, '"namespace":"collaboration",$&'));
+    response
+      .setHeader("content-type", type)
+      .end(sent.replace(/"name":"(spawn|wait)_agent"/g, '"namespace":"collaboration",$&'));
   });
   cleanups.push(() => void server.close());
   const home = folderWith();

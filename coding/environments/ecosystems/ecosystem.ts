@@ -1,5 +1,7 @@
 import type { KitChoice } from "../../kits/kit.js";
 import type { Tree } from "../../tree.js";
+import { VENV } from "../build-shell.js";
+import type { Language } from "../choices.js";
 
 /** A range of versions, and the file that asks for it. */
 export interface Wanted {
@@ -46,6 +48,11 @@ export interface Ecosystem {
   carried?: string[];
   /** How a file of tests is run in its own package. `build` is a step that the tests may turn out to need. */
   kitOf(tree: Tree, directory: string, file: string, source: string): KitChoice | undefined;
+}
+
+/** Where a sandbox sees the folder that is kept for a language. While it is built, `shared` there outlives the build. */
+export function homeOf(language: Language): string {
+  return `${VENV}/${language}`;
 }
 
 /** The first of these that names a range. */

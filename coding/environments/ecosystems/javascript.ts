@@ -4,7 +4,7 @@ import { unique } from "../../../core/lists.js";
 import type { KitChoice } from "../../kits/kit.js";
 import { isInside, type Table, type Tree, tableAt, upFrom } from "../../tree.js";
 import { leastOf } from "../versions.js";
-import { type Ecosystem, firstOf, type Recipe, versionFile, type Wanted } from "./ecosystem.js";
+import { type Ecosystem, firstOf, homeOf, type Recipe, versionFile, type Wanted } from "./ecosystem.js";
 
 const MANIFEST = /(^|\/)package\.json$/;
 const LOCKS = {
@@ -142,17 +142,21 @@ export const javascript: Ecosystem = {
       tools: { node, ...((manager !== "npm" || wanted.range !== "*") && { [manager]: wanted }) },
       install: isLocked ? frozen : manager === "npm" ? 'npm install --before "$DATE"' : `${manager} install`,
       inputs: { MANAGER: isBerry ? "berry" : manager },
-      env: isBerry ? { YARN_NODE_LINKER: "node-modules", YARN_ENABLE_TELEMETRY: "0" } : {},
+      env: isBerry
+        ? { YARN_NODE_LINKER: "node-modules", YARN_ENABLE_TELEMETRY: "0" }
+        : manager === "pnpm" && major < 11
+          ? { npm_config_store_dir: `${homeOf("javascript")}/shared/pnpm` }
+          : {},
     };
   },
   managers: ["npm", "pnpm", "yarn", "bun"],
   // Each package manager keeps its downloads and reads its settings under one of these.
   env: (home) => ({
     npm_config_cache: `${home}/npm`,
-    npm_config_globalconfig: `${home}/npmrc`,
     npm_config_update_notifier: "false",
     pnpm_config_verify_deps_before_run: "false",
-    PNPM_HOME: `${home}/shared`,
+    pnpm_config_store_dir: `${home}/shared/pnpm`,
+    PNPM_HOME: `${home}/pnpm`,
     YARN_GLOBAL_FOLDER: `${home}/yarn`,
     BUN_INSTALL_CACHE_DIR: `${home}/shared/bun`,
     TURBO_TELEMETRY_DISABLED: "1",
