@@ -30,7 +30,7 @@ const StoredLimits = z.object({
   rollout_cost: z.object({ limit: z.number() }).optional(),
 });
 
-const ADVICE = "Pass the --dataset, --topology, --model, --grid and task flags that the job was run with.";
+const ADVICE = "Pass the --dataset, --agent, --model and other flags that the job was run with.";
 
 export async function withStoredSetup<T>(
   { dir, job, grid, asked }: { dir: string; job: JobFile; grid: Grid; asked: z.output<typeof StoredSetupOptions> },

@@ -175,3 +175,8 @@ export function hasCheckout({ variables }: Task): boolean {
 export function lastReply(conversation: readonly Message[]): string {
   return conversation.findLast((message) => message.role === "assistant")?.content ?? "";
 }
+
+/** Whether it has the rows that a job needs. */
+export function hasSplits({ splits }: Task): boolean {
+  return ["train", "validation", "test"].every((name) => splits[name]?.length);
+}

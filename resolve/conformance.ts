@@ -4,15 +4,27 @@ import type { Cell } from "../core/job.js";
 import type { Task } from "../core/task.js";
 import type { Choice } from "./choice.js";
 import type { Grid } from "./grid.js";
-import { SECTIONS, seedsInGrid, variantOf } from "./grid.js";
+import { SECTIONS, seedsInGrid, USUAL_BUDGET, variantOf } from "./grid.js";
 import { SIM } from "./models.js";
 import type { JobSpec } from "./spec.js";
 import { declaredBy } from "./spec.js";
 
 /** How a job departs from its grid. A setting that repeats the grid's own value is no departure, wherever it came from. */
-export function departuresOf(spec: JobSpec, cell: Cell, task: Pick<Task, "limits">, embeds: boolean): string[] {
+export function departuresOf(
+  spec: JobSpec & { budget: number },
+  cell: Cell,
+  task: Pick<Task, "limits">,
+  embeds: boolean,
+): string[] {
   const { grid, models, limits } = spec;
-  const { budget, reflection_model, embedding_model, max_steps, max_agent_tokens, max_rollout_cost } = grid.protocol;
+  const {
+    budget = USUAL_BUDGET,
+    reflection_model,
+    embedding_model,
+    max_steps,
+    max_agent_tokens,
+    max_rollout_cost,
+  } = grid.protocol;
   const changed = changedSettings(spec);
   const usualReflection = (Object.hasOwn(grid.models, models.task.name) && reflection_model) || models.task.name;
   const usualEmbedding = models.task.name === SIM ? SIM : embedding_model;

@@ -29,8 +29,16 @@ const Block = z.strictObject({
   seeds: seeds.optional().describe("Replaces `protocol.seeds` for this block."),
 });
 
+export const USUAL_BUDGET = 600;
+
 const Protocol = z.strictObject({
-  budget: z.int().min(0).default(600).describe("The rollouts that a method may spend on its search."),
+  budget: z
+    .int()
+    .min(0)
+    .optional()
+    .describe(
+      "The rollouts that a method may spend on its search. Default: 600, or less for a small task of your own.",
+    ),
   seeds: seeds.default([0, 1, 2]).describe("Each configuration is run once with each seed."),
   reflection_model: z.string().optional().describe("The model that reflects and judges. Default: the job's own."),
   embedding_model: z.string().optional().describe("The model for methods that embed texts."),
@@ -120,4 +128,8 @@ export function variantOf(grid: Grid, section: "methods" | "topologies" | "datas
   if (entry === undefined) return { base: name, settings: {}, dir: process.cwd(), source: name };
   const { base, ...settings } = typeof entry === "string" ? { base: entry } : entry;
   return { base, settings, dir: grid.dir, source: `${grid.path}: ${section}.${name}` };
+}
+
+export function isShipped({ path }: Grid): boolean {
+  return path === assetPath("grid.yaml");
 }

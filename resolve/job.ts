@@ -15,13 +15,14 @@ import { readWork } from "../system/migrations.js";
 import { WorkFolder } from "../system/work-folder.js";
 import { jobDir } from "./cell.js";
 import { departuresOf } from "./conformance.js";
-import { seedsInGrid } from "./grid.js";
+import { seedsInGrid, USUAL_BUDGET } from "./grid.js";
 import type { ChosenMethod } from "./method.js";
 import { openMethod } from "./method.js";
 import { SIM } from "./models.js";
 import { rowsSeenFor } from "./searched.js";
 import type { OpenSetup } from "./setup.js";
 import type { JobSpec } from "./spec.js";
+import { isBenchmark } from "./spec.js";
 
 export interface PreparedJob extends Job {
   dir: string;
@@ -32,7 +33,7 @@ export interface PreparedJob extends Job {
 
 /** Works out a job's identity and folder, and refuses one that cannot run, before anything is paid for. */
 export async function prepareJob(spec: JobSpec, setup: OpenSetup): Promise<PreparedJob> {
-  const { grid, budget, models, from } = spec;
+  const { grid, models, from } = spec;
   const chosen = await openMethod(spec, setup.topology.seed);
   const { reflection: reflection_name, ...names } = setup.names;
   const cell = { method: spec.method.name, ...names, seed: spec.seed };
@@ -45,9 +46,13 @@ export async function prepareJob(spec: JobSpec, setup: OpenSetup): Promise<Prepa
   );
   const isListed = [cell, { ...cell, ...asNamed }].some((one) => seedsInGrid(grid, one).includes(one.seed));
   // A rehearsal costs nothing, so it needs no permission.
-  if (!isListed && !spec.allowAnyCell && cell.model !== SIM) {
+  if (isBenchmark(spec) && !isListed && !spec.allowAnyCell && cell.model !== SIM) {
     throw new InputError(`${cellId(cell)} is in no study of ${grid.path}. Add it to one, or pass --allow-any-cell.`);
   }
+  const { task, topology } = setup;
+  const [splits, repeats] = [splitsOf(setup), spec.repeats ?? task.repeats ?? 1];
+  const size = { train: splits.train.length, validation: splits.validation.length, team: topology.seed.team };
+  const budget = spec.budget ?? fittingBudget(spec, chosen, size, task.repeats ?? 1);
   const earlier = from === undefined ? undefined : earlierJob(from, budget);
   const dir =
     spec.out ??
@@ -56,16 +61,7 @@ export async function prepareJob(spec: JobSpec, setup: OpenSetup): Promise<Prepa
       : `${normalize(from)
           .replace(/\/$/, "")
           .replace(/-budget-\d+$/, "")}-budget-${budget}`);
-
-  const { task, topology } = setup;
-
-  const [splits, repeats] = [splitsOf(setup), spec.repeats ?? task.repeats ?? 1];
-  const problem = {
-    budget,
-    train: splits.train.length,
-    validation: splits.validation.length,
-    team: topology.seed.team,
-  };
+  const problem = { budget, ...size };
   requireFit(cell.method, chosen, problem);
   const embeds = chosen.method.embeds === true;
   const simulated = setup.simulated || (embeds && models.embedding?.name === SIM);
@@ -90,9 +86,13 @@ export async function prepareJob(spec: JobSpec, setup: OpenSetup): Promise<Prepa
     origins: originsOf(topology),
     simulated,
     nonconformance_reasons: [
-      ...departuresOf(spec, cell, task, embeds),
-      ...(earlier ? ["it goes on from an earlier search"] : []),
-      ...(spec.repeats && spec.repeats > 1 ? ["its rows are repeated"] : []),
+      ...(isBenchmark(spec)
+        ? [
+            ...departuresOf({ ...spec, budget }, cell, task, embeds),
+            ...(earlier ? ["it goes on from an earlier search"] : []),
+            ...(spec.repeats && spec.repeats > 1 ? ["its rows are repeated"] : []),
+          ]
+        : []),
       ...(simulated ? ["the model is simulated"] : []),
     ],
     expected_seeds: gridSeeds.length ? gridSeeds : grid.protocol.seeds,
@@ -110,6 +110,21 @@ export async function prepareJob(spec: JobSpec, setup: OpenSetup): Promise<Prepa
     editable: chosen.editable,
     search: (lab) => chosen.method.search(lab, chosen.settings),
   };
+}
+
+/** More rollouts than this on each row only fit the texts to those rows. */
+const ROLLOUTS_FOR_A_ROW = 10;
+
+/** A benchmark's published splits keep the protocol's budget. */
+function fittingBudget(
+  spec: JobSpec,
+  { method, settings }: ChosenMethod,
+  size: Omit<Problem, "budget">,
+  repeats: number,
+): number {
+  if (isBenchmark(spec) && !spec.dataset.settings.splits) return USUAL_BUDGET;
+  const budget = Math.min(USUAL_BUDGET, ROLLOUTS_FOR_A_ROW * repeats * (size.train + size.validation));
+  return Math.max(budget, Math.min(USUAL_BUDGET, method.plan?.({ ...size, budget }, settings).minimum ?? 0));
 }
 
 /** A job holds no path from outside its project. */

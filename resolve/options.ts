@@ -92,7 +92,7 @@ export const JobOptions = z.strictObject({
   ...ConfirmOptions.shape,
   ...SetupOptions.shape,
   ...ExecutionOptions.shape,
-  method: nameOr<MethodDefinition>(),
+  method: nameOr<MethodDefinition>().default("pool"),
   seed: z.int().default(0),
   /** The job's folder. The default is `runs/<method>/<dataset>/<topology>/<model>/<seed>`. */
   out: z.string().optional(),

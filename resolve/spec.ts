@@ -6,10 +6,11 @@ import type { Notice } from "../core/progress.js";
 import { validate } from "../core/validate.js";
 import type { DeclaredSettings } from "../tasks/declared.js";
 import { fromText } from "../tasks/declared.js";
-import { settingsOf } from "../tasks/registry.js";
+import { settingsOf, tasks } from "../tasks/registry.js";
 import type { Choice } from "./choice.js";
 import { choose } from "./choice.js";
 import type { Grid } from "./grid.js";
+import { isShipped } from "./grid.js";
 import type { ModelSpecs } from "./models.js";
 import { modelSpecs } from "./models.js";
 import type { JobOptions } from "./options.js";
@@ -37,7 +38,8 @@ export interface ExecutionSpec extends ExecutionOptions {
 export interface JobSpec extends SetupSpec {
   method: Choice<"method">;
   seed: number;
-  budget: number;
+  /** Without one, it fits the data. */
+  budget: number | undefined;
   /** The job's folder, where one was given. */
   out: string | undefined;
   allowAnyCell: boolean;
@@ -50,7 +52,7 @@ export interface JobSpec extends SetupSpec {
 const QUEUED_AT_ONCE = 256;
 
 export function jobSpec(grid: Grid, options: JobOptions, notice: Notice): JobSpec {
-  const { seed, budget = grid.protocol.budget, out, allowAnyCell } = options;
+  const { seed, budget = isShipped(grid) ? undefined : grid.protocol.budget, out, allowAnyCell } = options;
   return {
     ...setupSpec(grid, options, notice),
     method: withObjective(choose(grid, "method", options.method), options),
@@ -136,4 +138,9 @@ function topologySpec(grid: Grid, { topology, teamSize: size, communication }: S
     );
   }
   return { ...choice, shape: isReshaped ? { size, communication } : {} };
+}
+
+/** Studies and conformance belong to the built-in benchmarks' protocol, and not to a user's own task. */
+export function isBenchmark({ dataset: { definition, given, base = given } }: SetupSpec): boolean {
+  return !definition && Object.hasOwn(tasks, base);
 }

@@ -11,6 +11,7 @@ import { at, unique } from "../../core/lists.js";
 import { outcomeWarnings } from "../../core/outcomes.js";
 import type { Plan } from "../../core/plan.js";
 import { noticesTo, withoutRepeats } from "../../core/progress.js";
+import { hasSplits } from "../../core/task.js";
 import { validate } from "../../core/validate.js";
 import { updateBasis } from "../../protocol/basis.js";
 import { requireBound } from "../../protocol/paid-requests.js";
@@ -56,7 +57,7 @@ const Options = z.strictObject({
 export type AuditOptions = z.input<typeof Options> & Hooks & PlanHook;
 
 export type AuditResult =
-  | { status: "completed"; outDir: string; page: string; audit: AuditFile }
+  | { status: "completed"; outDir: string; page: string; audit: AuditFile; isTunable: boolean }
   | { status: "planned"; outDir: string; plan: Plan };
 
 export function auditsOf(agent: string, model: string): string {
@@ -125,7 +126,13 @@ export async function audit({ onProgress, signal, onPlan, ...given }: AuditOptio
         ],
       };
       writeJson(join(outDir, "audit.json"), file);
-      return { status: "completed", outDir, audit: file, page: writeAuditPage(file, outDir, join(outDir, "page")) };
+      return {
+        status: "completed",
+        outDir,
+        audit: file,
+        isTunable: Boolean(ran) && hasSplits(task),
+        page: writeAuditPage(file, outDir, join(outDir, "page")),
+      };
     };
     if (!options.model)
       return finish(

@@ -3,6 +3,7 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import type { Story } from "../../analysis/story.js";
+import type { AuditFile } from "../../core/audit.js";
 import { cellId } from "../../core/job.js";
 import { at } from "../../core/lists.js";
 import type { OnProgress } from "../../core/progress.js";
@@ -15,6 +16,7 @@ import { cellsOf, loadGrid } from "../../resolve/grid.js";
 import { SIM } from "../../resolve/models.js";
 import type { Hooks } from "../../resolve/options.js";
 import { assetPath } from "../../system/assets.js";
+import { audit } from "../audit/index.js";
 import { type OptimizeOptions, optimize } from "../optimize.js";
 import { report } from "../report.js";
 import { show } from "../show.js";
@@ -26,6 +28,8 @@ const Options = z.strictObject({
 export type DemoOptions = z.input<typeof Options> & Hooks;
 
 export interface DemoResult {
+  audit: AuditFile;
+  auditPage: string;
   stories: Story[];
   /** The path of the report's `index.html`. */
   page: string;
@@ -51,8 +55,24 @@ export async function demo({ onProgress, signal, ...given }: DemoOptions = {}): 
     onProgress?.({ type: "notice", text: `Job ${index + 1} of ${cells.length}: ${cellId(cell)} (simulated)` });
     await rehearse({ ...cell, ...shared, out: at(roots, index), onProgress: onceEach, signal });
   }
+  onProgress?.({ type: "notice", text: "An audit of a small example (simulated)" });
+  const example = { grid: assetPath("examples/audit/grid.yaml"), dataset: "tally", topology: "agent" };
+  const audited = await audit({
+    ...example,
+    model: SIM,
+    outDir: join(out, "audit"),
+    concurrency: shared.concurrency,
+    onProgress: onceEach,
+    signal,
+  });
+  if (audited.status !== "completed") throw new Error("The demo is no dry run");
   const { page } = await report({ roots, out: join(out, "report"), transcripts: "all" });
-  return { page, stories: await Promise.all(roots.map(async (job) => (await show({ job })).story)) };
+  return {
+    page,
+    audit: audited.audit,
+    auditPage: audited.page,
+    stories: await Promise.all(roots.map(async (job) => (await show({ job })).story)),
+  };
 }
 
 /** Continues an earlier rehearsal. One that another release began no longer fits, and cost nothing, so it is redone. */

@@ -9,6 +9,7 @@ import { loginOf } from "../../models/logins/names.js";
 import { apiOf, type ModelSettings, type Purpose, samplingFor } from "../../models/settings.js";
 import { Transport } from "../../models/transport.js";
 import type { Grid } from "../../resolve/grid.js";
+import { USUAL_BUDGET } from "../../resolve/grid.js";
 import { ModelResolver, modelNames, SIM } from "../../resolve/models.js";
 import { keyOf, openModel, priceOf } from "../../resolve/open-models.js";
 import type { ModelOptions, Part } from "../../resolve/routes.js";
@@ -36,7 +37,7 @@ interface Examination {
 /** Tries every endpoint of the chosen model and its reflection model, or of all the grid's models. */
 export async function checkModels({ grid, options, tasks, needsTools, report, notice }: Examination): Promise<void> {
   const resolver = new ModelResolver(grid, options, notice);
-  const jobs = { tasks, budget: grid.protocol.budget };
+  const jobs = { tasks, budget: grid.protocol.budget ?? USUAL_BUDGET };
   const seen = new Set<string>();
   const examine = async (part: Part, name: string): Promise<void> => {
     if (name === SIM) {

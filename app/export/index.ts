@@ -18,7 +18,7 @@ import { type ExportFile, writeExport } from "./folder.js";
 const Options = z.strictObject({
   job: z.string(),
   /** A folder that is new or empty. A job's instruction files may also go into the folder that they came from. */
-  out: z.string().min(1),
+  out: z.string().min(1).optional(),
   /** Replaces a file that has been edited since the job began, or with a text that was simulated, untested or worse. */
   force: z.boolean().default(false),
   /** The agent's config that the job started from, when it cannot be found by itself. */
@@ -48,10 +48,12 @@ const WithServers = z.object({ tools: z.object({ mcp: z.array(z.unknown()) }) })
 /** Writes a job's deployed texts as plain files, and in the forms that they came in. */
 export async function exportJob(given: ExportOptions): Promise<ExportResult> {
   const options = validate(Options, given, "export");
-  const { out } = options;
   const { job, selection } = readSelectedJob(options.job);
   const { deployed, fallback_reason: fallbackReason } = selection;
   const changed = changedComponents(job.seed, deployed);
+  const isInPlace =
+    !job.simulated && Object.keys(deployed.components).some((name) => homeOf(".", job, loadGrid(options.grid), name));
+  const out = options.out ?? (isInPlace ? "." : unusedFolder());
   const result = { out, changed, fallbackReason, simulated: job.simulated, agentConfig: undefined };
   if (existsSync(out) && readdirSync(out).length) {
     const grid = loadGrid(options.grid);
@@ -92,6 +94,7 @@ export async function exportJob(given: ExportOptions): Promise<ExportResult> {
   });
   const agentConfig = agent && join(out, "agent", at(agent.files, 0).path);
   const notes = [
+    `Wrote the texts to ${out}.`,
     ...(agent?.notes ?? []),
     ...(hasServers ? [`${join(out, "descriptions.diff")} shows what to change in the MCP server.`] : []),
     ...(agentConfig && stored?.agent_config
@@ -110,4 +113,9 @@ async function writeWholeFolder<T>(out: string, write: (dir: string) => T): Prom
     for (const name of readdirSync(out)) rmSync(join(out, name), { recursive: true });
     throw error;
   }
+}
+
+function unusedFolder(number = 1): string {
+  const name = number > 1 ? `tuned-${number}` : "tuned";
+  return existsSync(name) ? unusedFolder(number + 1) : name;
 }

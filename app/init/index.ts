@@ -114,14 +114,12 @@ export async function init({
         : "The judge's criteria are general ones. With --model, a model drafts them from the train rows' complaints.",
     );
   const [train = 0, validation = 0, test = 0] = Object.values(task.splits).map((ids) => ids.length);
-  // Each accepted proposal is scored on every validation row.
-  const budget = Math.max(100, 10 * validation);
   if (!options.data) writeWhole(data, readFileSync(source));
   writeWhole(
     taskFile,
     taskText({ ...file, data: relative(out, data), splits: file.splits ?? { validation, test, seed: 0 } }),
   );
-  writeWhole(gridFile, `${fillAsset("app/init/starter/grid.yaml", { budget, name: inline(name), ...model })}\n`);
+  writeWhole(gridFile, `${fillAsset("app/init/starter/grid.yaml", { name: inline(name), ...model })}\n`);
   const notes = [
     ...trial.notes,
     `Rows: ${train} train, ${validation} validation, ${test} test.`,

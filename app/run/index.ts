@@ -10,6 +10,7 @@ import { describePower } from "../../core/power.js";
 import type { Notice } from "../../core/progress.js";
 import { noticesTo } from "../../core/progress.js";
 import { Rollout } from "../../core/rollout.js";
+import { hasSplits } from "../../core/task.js";
 import { trialsByRow } from "../../core/trials.js";
 import { validate } from "../../core/validate.js";
 import { isFinishedEarlier } from "../../protocol/basis.js";
@@ -23,7 +24,7 @@ import { loadGrid } from "../../resolve/grid.js";
 import { ExecutionOptions, type Hooks, type PlanHook, Repeats, SetupOptions } from "../../resolve/options.js";
 import { jobsNearby, rowsSeenFor } from "../../resolve/searched.js";
 import { withSetup } from "../../resolve/setup.js";
-import { executionSpec, setupSpec } from "../../resolve/spec.js";
+import { executionSpec, isBenchmark, setupSpec } from "../../resolve/spec.js";
 import { writeJson } from "../../system/files.js";
 import { WorkFolder } from "../../system/work-folder.js";
 import { loadCandidate, searchedBy } from "../candidate-source.js";
@@ -61,6 +62,8 @@ export interface RunResult {
   /** Present on a dry run, which has no summary and no rollouts. */
   plan?: Plan;
   summary?: RunSummary;
+  /** For a task that has the rows for a search, whose it is. */
+  tunable?: "own" | "benchmark";
   rollouts: Rollout[];
   /** The baseline's rollouts, in a paired run. */
   baseline?: Rollout[];
@@ -100,7 +103,8 @@ export async function run({ onProgress, signal, onPlan, ...given }: RunOptions):
         ...(paired && rollouts.length > 0 && { paired: compare(setup.task, before, rollouts) }),
         simulated: setup.simulated,
       };
-      return { outDir: dir, summary, rollouts, ...(paired && { baseline: before }) };
+      const tunable = !hasSplits(setup.task) || options.skipEval ? undefined : isBenchmark(spec) ? "benchmark" : "own";
+      return { outDir: dir, summary, tunable, rollouts, ...(paired && { baseline: before }) };
     };
     const stored = (isOld ? storedRollouts(dir, candidates) : []).map((side) =>
       rows.flatMap((row) => side.get(row) ?? []),

@@ -2,6 +2,7 @@ import { Command, Option } from "@commander-js/extra-typings";
 import { InputError } from "../../core/errors.js";
 import { example } from "../flags/parse.js";
 import { bootstrapFlag, familyFlag, formatOf, nonconformantFlag, ROOTS_HELP, rootsOf } from "../flags/results.js";
+import { sayNext } from "../print/next.js";
 import { say } from "../print/say.js";
 
 const EXTENSIONS = { ".tsv": "tsv", ".csv": "csv", ".md": "markdown", ".tex": "latex" } as const;
@@ -32,4 +33,5 @@ export const aggregateCommand = new Command("aggregate")
     const result = await aggregate({ ...flags, roots: rootsOf([...given, ...more]), compare, onNotice: say });
     if (out) writeWhole(out, formatAggregate(result, formatOf(out, EXTENSIONS) ?? "json"));
     process.stdout.write(formatAggregate(result, format));
+    if (process.stderr.isTTY) sayNext([[["report", ...given, ...more], "draws these results"]]);
   });

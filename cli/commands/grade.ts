@@ -1,6 +1,8 @@
 import { Command } from "@commander-js/extra-typings";
+import { setupWords } from "../defaults.js";
 import { example, list, whole } from "../flags/parse.js";
 import { addRowFlags } from "../flags/rows.js";
+import { sayNext } from "../print/next.js";
 import { withProgress } from "../print/progress.js";
 import { describeResolutions } from "../print/resolutions.js";
 import { say } from "../print/say.js";
@@ -14,12 +16,13 @@ export const gradeCommand = new Command("grade")
   .option("--sandbox <name>", "bwrap, or none to run the patches unprotected")
   .option("--grid <file>", "the grid (default: ./grid.yaml, else the one that ships)")
   .addHelpText("after", example("grade --dataset swe-mini --predictions gold --limit 4"))
-  .action(async (flags) => {
+  .action(async (flags, command) => {
     const { grade } = await import("../../app/grade.js");
     const { outDir, summary } = await withProgress((hooks) => grade({ ...flags, ...hooks }));
     const { rows, submitted, resolved } = summary;
     const partial = `Only ${submitted} of the ${rows} rows have a prediction, and ${resolved} of those are resolved.`;
     say([...describeResolutions(summary, rows), ...(submitted < rows ? [partial] : [])].join("\n"));
+    sayNext([[["run", ...setupWords(command), "--model", "sim", "--limit", "2"], "rehearses an agent on these rows"]]);
     console.log(JSON.stringify({ status: "completed", out_dir: outDir, ...summary }));
   });
 addRowFlags(gradeCommand, "all");

@@ -5,6 +5,7 @@ import { groupBy } from "../../core/lists.js";
 import { printable } from "../../core/text.js";
 import { example, list, whole } from "../flags/parse.js";
 import { addExecutionFlags, marginFlag, maxRowsFlag, repeatsFlag } from "../flags/rollouts.js";
+import { sayNext } from "../print/next.js";
 import { printPlan, withBill } from "../print/plan.js";
 
 const seeds = (text: string, earlier: number[] | undefined): number[] => [
@@ -18,7 +19,7 @@ const choosing = new Command("grid")
   .option("--grid <file>", "the grid (default: ./grid.yaml, else the one that ships)")
   .option("--method <names>", "only these methods, separated by commas", list)
   .option("--dataset <names>", "only these datasets", list)
-  .option("--topology <names>", "only these topologies", list)
+  .option("--agent, --topology <names>", "only these topologies", list)
   .option("--model <names>", "only these models; sim rehearses the jobs in their place", list)
   .option("--seed <numbers>", "only these seeds", seeds)
   .option("--index <n>", "only this line of --list, counted from 0, as in a Slurm array", whole(0))
@@ -60,6 +61,11 @@ export const gridCommand = addExecutionFlags(choosing)
     console.error(describeStates(jobs));
     if (plan) printPlan(plan, summary);
     else console.log(JSON.stringify({ status: outcome, ...summary }));
+    if (!plan && summary.completed)
+      sayNext([
+        [["aggregate", options.out], "gives each method's gain and verdict"],
+        [["report", options.out], "draws them"],
+      ]);
     if (summary.failed) throw new InputError(explain(jobs, ["failed", "paused"]));
     if (!plan && outcome === "paused") throw new Paused(explain(jobs, ["paused", "running"]) || "Stopped on request.");
   });

@@ -1,6 +1,9 @@
 import { Command, Option } from "@commander-js/extra-typings";
+import { at } from "../../core/lists.js";
+import { forget } from "../defaults.js";
 import { askOnTerminal } from "../flags/ask.js";
 import { example, list } from "../flags/parse.js";
+import { sayNext } from "../print/next.js";
 import { say } from "../print/say.js";
 
 const RIGHT = {
@@ -10,7 +13,7 @@ const RIGHT = {
 };
 
 export const initCommand = new Command("init")
-  .description("start a study: write a task.yaml and a grid.yaml that run as they are")
+  .description("make a task of your examples, that runs as it is")
   .argument("[data]", "your examples, as CSV, TSV, Excel, JSON, JSON Lines, YAML or Parquet (default: a small sample)")
   .option("--input <columns>", "the columns that the model is shown, separated by commas (default: by name)", list)
   .option("--expected <column>", "the column of right answers (default: by name)")
@@ -53,18 +56,24 @@ export const initCommand = new Command("init")
     const { files, dataset, simulated, notes, example: row } = await init({ data, ...flags, ask });
     const indented = (text: string): string => text.replace(/^(?=.)/gm, "    ");
     const lines = [
-      `Wrote ${files.join(", ")}.`,
+      `Wrote ${files.slice(0, -1).join(" and ")}, and the model's settings beside them.`,
       ...notes,
       "",
-      `Check the prompt in task.yaml. Then${flags.out ? `, in ${flags.out}` : ""}:`,
-      "  promptgrid doctor            check the model and the data",
-      `  promptgrid grid              ${simulated ? "rehearse with the simulated model" : "optimize"}, over three seeds`,
-      "  promptgrid aggregate runs    see whether it helped",
-      "",
+
       "One row, as the model will see it:",
       ...row.messages.map(({ role, content }) => `  ${role}:\n${indented(content)}`),
       ...(row.kind === "rated" ? [] : [`${RIGHT[row.kind]}\n${indented(row.right)}`]),
     ];
-    say(lines.join("\n"));
+    say([...lines, "", `Check the prompt in ${files.at(-2)}.`].join("\n"));
+    if (!flags.out) forget();
+    const there = flags.out ? ["--grid", at(files, -1), "--dataset", dataset] : [];
+    sayNext([
+      [
+        ["optimize", ...there],
+        simulated
+          ? "rehearses a search with the simulated model. Add --model to name a real one"
+          : "searches for a better prompt",
+      ],
+    ]);
     console.log(JSON.stringify({ status: "completed", dataset, files }));
   });

@@ -31,5 +31,6 @@ export const reportCommand = new Command("report")
   .action(async (given, flags) => {
     const { report } = await import("../../app/report.js");
     const { page } = await report({ ...flags, roots: rootsOf(given), onNotice: say });
+    say("Next: open this file in a browser.");
     console.log(page);
   });

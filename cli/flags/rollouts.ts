@@ -6,14 +6,15 @@ const FORMATS = ["freeform", "semi_structured", "structured_soft"] as const;
 /** A command with the flags that say what rollouts run on, and how. Its return type is the typed flag set. */
 export function rolloutCommand(name: string) {
   const command = new Command(name)
-    .optionsGroup("Cell:")
-    .requiredOption("--dataset <name|file>", "a built-in task, a name from the grid, or a task file")
-    .option("--topology <name|file>", "a built-in team, a name from the grid, or a team or agent file", "single")
+    .optionsGroup("What to run:")
+    .option("--dataset <name|file>", "a task file, a suite of cases or a built-in task (default: this folder's)")
+    .option("--agent, --topology <name|file>", "a coding agent, a built-in team, or a team or agent file", "single")
     .option(
       "--model <name>",
-      "a name from the grid, <provider>:<ID>, claude-code:<ID>, codex:<ID>, a server's model ID, local:<GGUF>, or sim (default: the grid's first)",
+      "<provider>:<ID>, claude-code:<ID>, codex:<ID>, a server's model ID, local:<GGUF>, sim, or a name from grid.yaml (default: its first)",
     )
     .option("--seed <n>", "the seed of every random choice", whole(0), 0)
+    .optionsGroup("For studies:")
     .option("--team-size <n>", "2, 4, 8 or 10", whole(1))
     .addOption(new Option("--communication <format>", "how a team's members report").choices(FORMATS))
     .option("--grid <file>", "the grid (default: ./grid.yaml, else the one that ships)")
@@ -64,7 +65,7 @@ export function addExecutionFlags<Args extends unknown[], Flags extends OptionVa
     .addOption(new Option("-y, --yes", "spend without asking").hideHelp())
     .addOption(maxCostFlag())
     .addOption(maxTokensFlag())
-    .option("--concurrency <n>", "rollouts at once (default: the grid's 8; 256 with --queue)", whole(1))
+    .option("--concurrency <n>", "rollouts at once (default: 8; 256 with --queue)", whole(1))
     .option("--max-sandboxes <n>", "sandboxed rollouts at once, counting each replica", whole(1))
     .option("--sandbox <name>", "bwrap, or none to run model-written code unprotected")
     .option("--queue <url>", "send rollouts to workers, through this Valkey or Redis server")

@@ -1,17 +1,22 @@
 import type { DemoResult } from "../../app/demo/index.js";
-import { at } from "../../core/lists.js";
+import { formatAudit } from "./audit.js";
 import { Terminal } from "./terminal.js";
 
 /** What the demo found, and what to do next. The report's path comes last. */
-export function formatDemo({ stories, page }: DemoResult, { colour = false, command = "promptgrid" } = {}): string {
-  const real = "--model YOUR_MODEL --task-endpoints http://localhost:8000/v1 --allow-any-cell";
-  const { method, dataset, topology } = at(stories, 0).cell;
+export function formatDemo(
+  { stories, page, audit, auditPage }: DemoResult,
+  { colour = false, command = "promptgrid" } = {},
+): string {
   return [
     ...stories.map((story) => new Terminal(colour).summary(story)),
-    "To try a real model, on any OpenAI-compatible server (a key goes in OPENAI_API_KEY):",
-    `  ${command} optimize --method ${method} --dataset ${dataset} --topology ${topology} ${real}`,
+    formatAudit(audit),
     "",
-    "Open the report in a browser:",
+    "Next:",
+    `  ${command} audit  # reads the AGENTS.md and skills of the project that you are in`,
+    `  ${command} init  # starts from a file of examples, or a sample`,
+    "",
+    "Open the audit and the study's report in a browser:",
+    auditPage,
     `${page}\n`,
   ].join("\n");
 }

@@ -1,8 +1,6 @@
 schema: promptgrid/grid@1
-# The budget is the rollouts that one search may use.
-protocol: { budget: {{budget}}, seeds: [0, 1, 2] }
 
-# The first model is the default. To use another, list it here and name it in the study.
+# The first model is the default. To use another, put it first, or name it with --model.
 models:
   {{model}}: {{entry}}
   # here: { id: "local:Qwen/Qwen3-4B-GGUF" }
@@ -16,6 +14,6 @@ models:
 datasets:
   {{name}}: task.yaml
 
-# With a capable reflection model, try pool in place of gepa. In simulation it gains far more from each rollout.
+# For `promptgrid grid`, which runs a job with each of three seeds.
 studies:
-  first: { methods: [gepa], datasets: [{{name}}], topologies: [single], models: [{{model}}] }
+  first: { methods: [pool], datasets: [{{name}}], topologies: [single], models: [{{model}}] }
