@@ -64,7 +64,7 @@ export class Relay {
     this.#tokens += tokensOf(reply.usage) ?? estimateTokens([messages, reply.message]);
     if (tools?.length || !this.hasOfferedTools) this.last = reply;
     const conversation = reply.usage.requests ? [...messages, reply.message] : messages;
-    if (own) this.#recordNews(role, conversation);
+    if (own) this.#recordNews(role, conversation, reply.message);
     else this.#record(role, conversation);
     return reply;
   }
@@ -94,7 +94,7 @@ export class Relay {
   }
 
   /** Programs reword and shorten the start of a conversation as it grows, so here each message is known by itself. */
-  #recordNews(role: string, conversation: readonly Message[]): void {
+  #recordNews(role: string, conversation: readonly Message[], reply: Message): void {
     const counts = new Map<string, number>();
     for (const message of conversation) {
       const name = hash(
@@ -104,7 +104,9 @@ export class Relay {
       );
       counts.set(name, (counts.get(name) ?? 0) + 1);
       const place = `${name}-${counts.get(name)}`;
-      if (!this.#recorded.has(place)) this.transcript.push({ ...message, speaker: role, agent_role: role });
+      // Some servers number their calls anew in each conversation, so a sub-agent's may bear the IDs of others.
+      if (message === reply || !this.#recorded.has(place))
+        this.transcript.push({ ...message, speaker: role, agent_role: role });
       this.#recorded.add(place);
     }
   }

@@ -117,7 +117,7 @@ class Looks {
           const variant = Object.assign(at(running, index), { course, made: design.looks.slice(0, design.made) });
           const { delta_pp, ci95_pp } = at(course.findings, -1);
           const of = running.length > 1 ? ` for ${variant.sides[1].name}` : "";
-          if (course.findings.length > looks.indexOf(look))
+          if (course.findings.length > looks.indexOf(look) && ci95_pp[1] - ci95_pp[0] < 200)
             this.work.notice(
               `After ${plural(tally(variant.rollouts[0]).rows.length, "row")}${of}: ${signed(delta_pp)} points (${interval(ci95_pp)}).`,
             );

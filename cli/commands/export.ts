@@ -1,6 +1,7 @@
 import { Command } from "@commander-js/extra-typings";
 import { lastJob } from "../defaults.js";
 import { example } from "../flags/parse.js";
+import { printSummary } from "../print/json.js";
 import { sayNext } from "../print/next.js";
 import { say } from "../print/say.js";
 
@@ -30,7 +31,5 @@ export const exportCommand = new Command("export")
     ];
     for (const remark of remarks) if (remark) say(remark);
     sayNext([[["report", job], "writes a page of the job, to go with the change"]]);
-    console.log(
-      JSON.stringify({ out, changed, agent_config: agentConfig ?? null, fallback_reason: fallbackReason, simulated }),
-    );
+    printSummary({ out, changed, agent_config: agentConfig ?? null, fallback_reason: fallbackReason, simulated });
   });

@@ -2,6 +2,7 @@ import { Command } from "@commander-js/extra-typings";
 import { setupWords } from "../defaults.js";
 import { example, list, whole } from "../flags/parse.js";
 import { addRowFlags } from "../flags/rows.js";
+import { printSummary } from "../print/json.js";
 import { sayNext } from "../print/next.js";
 import { withProgress } from "../print/progress.js";
 import { describeResolutions } from "../print/resolutions.js";
@@ -23,6 +24,6 @@ export const gradeCommand = new Command("grade")
     const partial = `Only ${submitted} of the ${rows} rows have a prediction, and ${resolved} of those are resolved.`;
     say([...describeResolutions(summary, rows), ...(submitted < rows ? [partial] : [])].join("\n"));
     sayNext([[["run", ...setupWords(command), "--model", "sim", "--limit", "2"], "rehearses an agent on these rows"]]);
-    console.log(JSON.stringify({ status: "completed", out_dir: outDir, ...summary }));
+    printSummary({ status: "completed", out_dir: outDir, ...summary });
   });
 addRowFlags(gradeCommand, "all");

@@ -5,6 +5,7 @@ import { groupBy } from "../../core/lists.js";
 import { printable } from "../../core/text.js";
 import { example, list, whole } from "../flags/parse.js";
 import { addExecutionFlags, marginFlag, maxRowsFlag, repeatsFlag } from "../flags/rollouts.js";
+import { printSummary } from "../print/json.js";
 import { sayNext } from "../print/next.js";
 import { printPlan, withBill } from "../print/plan.js";
 
@@ -60,7 +61,7 @@ export const gridCommand = addExecutionFlags(choosing)
     const outcome = summary.failed ? "failed" : summary.completed < jobs.length ? "paused" : "completed";
     console.error(describeStates(jobs));
     if (plan) printPlan(plan, summary);
-    else console.log(JSON.stringify({ status: outcome, ...summary }));
+    else printSummary({ status: outcome, ...summary });
     if (!plan && summary.completed)
       sayNext([
         [["aggregate", options.out], "gives each method's gain and verdict"],

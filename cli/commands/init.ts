@@ -3,6 +3,7 @@ import { at } from "../../core/lists.js";
 import { forget } from "../defaults.js";
 import { askOnTerminal } from "../flags/ask.js";
 import { example, list } from "../flags/parse.js";
+import { printSummary } from "../print/json.js";
 import { sayNext } from "../print/next.js";
 import { say } from "../print/say.js";
 
@@ -75,5 +76,5 @@ export const initCommand = new Command("init")
           : "searches for a better prompt",
       ],
     ]);
-    console.log(JSON.stringify({ status: "completed", dataset, files }));
+    printSummary({ status: "completed", dataset, files });
   });

@@ -3,6 +3,7 @@ import { plural, spending } from "../../core/numbers.js";
 import { remember, unsandboxed } from "../defaults.js";
 import { example, list, whole } from "../flags/parse.js";
 import { maxCostFlag, maxTokensFlag } from "../flags/rollouts.js";
+import { printSummary } from "../print/json.js";
 import { sayNext } from "../print/next.js";
 import { withProgress } from "../print/progress.js";
 import { say } from "../print/say.js";
@@ -50,5 +51,5 @@ export const mineCommand = new Command("mine")
       ],
       splits.train * splits.validation * splits.test > 0 && [["optimize", ...unsandboxed(command)], "searches on them"],
     ]);
-    console.log(JSON.stringify({ status: "completed", task: taskFile, ...result }));
+    printSummary({ status: "completed", task: taskFile, ...result });
   });

@@ -2,6 +2,7 @@ import { Option } from "@commander-js/extra-typings";
 import { remember, setupWords } from "../defaults.js";
 import { example, list, whole } from "../flags/parse.js";
 import { marginFlag, maxRowsFlag, repeatsFlag, rolloutCommand } from "../flags/rollouts.js";
+import { printSummary } from "../print/json.js";
 import { sayNext } from "../print/next.js";
 import { printPlan, withBill } from "../print/plan.js";
 import { say } from "../print/say.js";
@@ -60,22 +61,20 @@ export const optimizeCommand = rolloutCommand("optimize")
     ]);
     const { baseline_mean = null, deployed_mean = null, delta_pp = null } = result?.test ?? {};
     const fallback_reason = selection?.fallback_reason ?? null;
-    console.log(
-      JSON.stringify({
-        status,
-        cell_id: cellId,
-        out,
-        baseline_mean,
-        deployed_mean,
-        delta_pp,
-        fallback_reason,
-        simulated,
-        confirmation: comparison && {
-          verdict: comparison.verdict,
-          rows: comparison.rows,
-          delta_pp: comparison.delta_pp,
-          ci95_pp: comparison.ci95_pp,
-        },
-      }),
-    );
+    printSummary({
+      status,
+      cell_id: cellId,
+      out,
+      baseline_mean,
+      deployed_mean,
+      delta_pp,
+      fallback_reason,
+      simulated,
+      confirmation: comparison && {
+        verdict: comparison.verdict,
+        rows: comparison.rows,
+        delta_pp: comparison.delta_pp,
+        ci95_pp: comparison.ci95_pp,
+      },
+    });
   });

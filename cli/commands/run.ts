@@ -3,6 +3,7 @@ import { setupWords } from "../defaults.js";
 import { example } from "../flags/parse.js";
 import { repeatsFlag, rolloutCommand } from "../flags/rollouts.js";
 import { addRowFlags } from "../flags/rows.js";
+import { printSummary } from "../print/json.js";
 import { sayNext } from "../print/next.js";
 import { printPlan, withBill } from "../print/plan.js";
 import { say } from "../print/say.js";
@@ -32,6 +33,6 @@ export const runCommand = rolloutCommand("run")
         ? [["optimize", ...setupWords(command), ...permit, "--dry-run"], "says what a search would cost"]
         : [["doctor", ...setupWords(command, "doctor")], "checks every row"],
     ]);
-    console.log(JSON.stringify({ status: "completed", out_dir: outDir, ...summary }));
+    printSummary({ status: "completed", out_dir: outDir, ...summary });
   });
 addRowFlags(runCommand, "test, or for swe its first 2 rows");

@@ -4,3 +4,8 @@ import { printable } from "../../core/text.js";
 export function jsonText(value: unknown, indent?: number): string {
   return printable(JSON.stringify(value, null, indent));
 }
+
+/** The one line that a script reads. A person at a terminal has been told the same in words. */
+export function printSummary(summary: object): void {
+  if (!process.stdout.isTTY) console.log(JSON.stringify(summary));
+}

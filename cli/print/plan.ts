@@ -3,12 +3,13 @@ import { CheckFailed } from "../../core/errors.js";
 import { duration } from "../../core/numbers.js";
 import type { Bill, Plan, Span } from "../../core/plan.js";
 import type { Hooks, PlanHook } from "../../resolve/options.js";
+import { printSummary } from "./json.js";
 import { type Screen, withProgress } from "./progress.js";
 
 /** Prints a dry run: in words on standard error, and as one JSON line, with `about`, on standard output. */
 export function printPlan(plan: Plan, about: object = {}): void {
   console.error(describePlan(plan));
-  console.log(JSON.stringify({ status: "planned", ...about, ...plan }));
+  printSummary({ status: "planned", ...about, ...plan });
 }
 
 function describePlan({ rollouts, finished_rollouts, proposals, bill, simulated }: Plan): string {
