@@ -1,9 +1,10 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { buildProgram } from "../cli/program.js";
 import { folderWith, promptgrid, ROOT } from "./support/cli.js";
 import { blocks, pages } from "./support/docs.js";
+import { commandsPage, keysPage, VARIABLES, variablesPage } from "./support/reference.js";
 
 test.each(pages)("the links in $page lead somewhere", ({ page, text }) => {
   const anchorsOf = (path: string) =>
@@ -29,9 +30,19 @@ describe("help", async () => {
     .join("\n")
     .replaceAll("\\\n", " ");
 
+  test.each([
+    ["commands", commandsPage(program)],
+    ["variables", variablesPage()],
+    ["keys", keysPage()],
+  ])("the reference of %s is what the code says", (name, page) =>
+    expect(page).toMatchFileSnapshot(join(ROOT, `docs/reference/${name}.md`)),
+  );
+
   test.each(commands)("of %s has an example, and every flag that the docs give it", async (command) => {
     const help = (await promptgrid(ROOT, [command, "--help"])).stdout;
-    const known = program.commands.find((one) => one.name() === command).options.map(({ long }) => ` ${long}`);
+    const known = program.commands
+      .find((one) => one.name() === command)
+      .options.flatMap(({ long, short }) => [` ${long}`, ` ${short}`]);
     expect(help).toMatch(new RegExp(`Examples?:\\n +promptgrid ${command}`));
     const uses = shown.match(new RegExp(`promptgrid (-- )?${command} [^\\n|#)]*`, "g")) ?? [];
     const flags = uses.flatMap((use) => use.match(/ --[a-z-]+/g) ?? []);
@@ -46,4 +57,25 @@ test("help shows at most 35 flags, and a task's own when it is named", async () 
   expect(general.match(/^ {2}-/gm).length).toBeLessThanOrEqual(35);
   const shown = (text: string) => ["--repo-cache", "--wikipedia"].filter((flag) => text.includes(flag));
   expect([general, swe, mine].map(shown)).toEqual([[], ["--repo-cache"], ["--wikipedia"]]);
+});
+
+test("the source reads no variable, and names no page, that the manual lacks", () => {
+  const folders = readdirSync(ROOT).filter(
+    (name) => !/^(node_modules|dist|tests|bench|runs|examples|\..*)$|\./.test(name) && name !== "LICENSE",
+  );
+  const source = folders
+    .flatMap((name) =>
+      readdirSync(join(ROOT, name), { recursive: true })
+        .filter((path) => path.endsWith(".ts"))
+        .map((path) => readFileSync(join(ROOT, name, path), "utf8")),
+    )
+    .join("\n");
+  const read = Array.from(
+    source.matchAll(/process\.env\.([A-Z_]+)\b|\b(PROMPTGRID_[A-Z_]+)/g),
+    ([, one, other]) => one ?? other,
+  );
+  expect(read.filter((name) => !(name in VARIABLES) && !/^(PYTHON)?PATH$|^HOME$/.test(name))).toEqual([]);
+  expect(
+    source.match(/docs\/[\w/-]+\.md/g).filter((page) => page !== "docs/rules.md" && !existsSync(join(ROOT, page))),
+  ).toEqual([]);
 });

@@ -2,7 +2,12 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT } from "./cli.js";
 
-export const pages = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)]
+export const pages = [
+  "README.md",
+  "CHANGELOG.md",
+  "skills/promptgrid/SKILL.md",
+  ...readdirSync(join(ROOT, "docs"), { recursive: true }).map((name) => `docs/${name}`),
+]
   .filter((page) => page.endsWith(".md"))
   .map((page) => ({ page, text: readFileSync(join(ROOT, page), "utf8") }));
 export const blocks = (text: string, kinds: string) =>
