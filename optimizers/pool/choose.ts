@@ -12,7 +12,7 @@ import type { Estimate } from "./measures.js";
 
 const LEFT_OUT = 0.15;
 /** A new row's value, how much more a row with a stake is worth, and how fast repeats lose their worth. */
-const ROW = { unseen: 0.25, retest: 2, wear: 0.3 };
+const ROW = { unseen: 0.25, retest: 4, wear: 0.3 };
 /** The log cost that one margin's worth of score is given up for. */
 const COST_OF_MARGIN = 0.5;
 

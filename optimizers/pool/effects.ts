@@ -32,7 +32,7 @@ const PRIORS = {
   row: 2.2,
   /** What any sentence costs, and what one that cures nothing costs besides. */
   everywhere: { length: -0.015, unsound: -0.02, spread: 0.1 },
-  onSupport: { mean: 1.5, usual: 0.7, lesson: 0.5, wording: 1 },
+  onSupport: { mean: 1.5, usual: 0.7, lesson: 0.5, wording: 1.6 },
   /** The user had a reason for each sentence. */
   dropping: -0.08,
   blame: -0.2,

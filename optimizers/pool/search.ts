@@ -1,9 +1,10 @@
 import type { Candidate } from "../../core/candidate.js";
 import type { Example, Lab, SearchResult } from "../../core/lab.js";
-import { at, range, settleAll, sortedBy, unique } from "../../core/lists.js";
+import { at, range, settleAll, sortedBy, sum, unique } from "../../core/lists.js";
 import { failed } from "../../core/rollout.js";
 import { both, branches } from "../shared/branches.js";
 import { meanScore, ran } from "../shared/evidence.js";
+import { piecesOf } from "../shared/markdown.js";
 import { Cases } from "./cases.js";
 import { chooseRows, dealRows } from "./choose.js";
 import type { Draft, Trial } from "./drafts.js";
@@ -15,10 +16,10 @@ import type { Settings } from "./settings.js";
 import { type Standing, standingsOf } from "./standings.js";
 
 const BARREN_ROUNDS = 3;
-/** The most stems that run in one round, and the fewest rollouts that one of them, or a subset of its edits, is given. */
-const FIELD = { stems: 3, rollouts: 4 };
+/** The most stems that run in one round, and the fewest rollouts that a stem is given, and a subset of its edits. */
+const FIELD = { stems: 3, rollouts: 4, subset: 6 };
 /** The rollouts that pay for one request for edits, and how many of those a request for a rewrite costs. */
-const PRICE = { request: 5, rewrite: 2 };
+const PRICE = { request: 4, rewrite: 3 };
 /** A request asks for this many edits, so a reply with more is a rewrite. A text with twice as many is a heap. */
 const EDITS_A_REQUEST = 3;
 
@@ -136,7 +137,7 @@ export class Search {
     const order = lab.random.shuffle(usable.length ? usable : lab.train);
     const hands = field.flatMap((pool, index) => {
       const share = Math.floor((size + field.length - 1 - index) / field.length);
-      const count = Math.max(1, Math.min(this.settings.subsets, Math.floor(share / FIELD.rollouts)));
+      const count = Math.max(1, Math.min(this.settings.subsets, Math.floor(share / FIELD.subset)));
       const drafts = pool.isEmpty ? [pool.bare] : range(count).map(() => pool.draft(lab.random));
       const subsets = drafts.map(({ edits }) => edits);
       const rows = chooseRows(order, this.#trials, pool.fit, subsets, share);
@@ -163,7 +164,7 @@ export class Search {
     const { lab, settings } = this;
     const own = batch.filter(({ stem }) => stem === pool.stem);
     const requests = requestsFor(batch.length, settings);
-    const rewrites = Math.min(this.#rewritesWanted(pool, own, isLast), Math.floor(requests / PRICE.rewrite));
+    const rewrites = Math.min(this.#rewritesWanted(pool, own, isLast), Math.round(requests / PRICE.rewrite));
     const count = Math.max(1, requests - PRICE.rewrite * rewrites);
     const groups = this.#cases.pick(own, this.#trials, count, settings.examples);
     if (rewrites) pool.refit();
@@ -176,8 +177,10 @@ export class Search {
     );
     for (const { draft, reply } of [...edits, ...wholes])
       if (reply.finish !== "stop") lab.propose([draft.candidate], { reply });
+    const sentencesIn = (answer: Answer): number =>
+      sum(pool.read(answer).proposed.map(({ edit }) => Math.max(1, piecesOf(edit.text).length)));
     const stems = wholes.filter(
-      (one) => !isLong(lab, best.candidate) && !one.deliberate && pool.read(one).proposed.length > EDITS_A_REQUEST,
+      (answer) => !isLong(lab, best.candidate) && !answer.deliberate && sentencesIn(answer) > EDITS_A_REQUEST,
     );
     for (const answer of stems) this.#plant(pool, answer);
     for (const answer of [...edits, ...wholes])

@@ -13,7 +13,7 @@ export const Settings = z.strictObject({
   /** The most edits on one text. */
   max_edits: z.int().positive().default(24),
   /** The share of the budget for the final, on validation rows. */
-  validation_share: z.number().min(0).max(0.5).default(0.2),
+  validation_share: z.number().min(0).max(0.5).default(0.15),
   /** With `--topology auto`: the points of score that a doubling of tokens must buy. */
   token_weight: z.number().min(0).default(2),
 });

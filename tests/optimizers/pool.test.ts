@@ -151,7 +151,7 @@ describe("the search", () => {
 
   test("stops early when reflection gives nothing, or nothing fails", async () => {
     const silent = await scripted(play, () => "I have no idea.");
-    expect([silent.stopReason, silent.runs.length]).toEqual(["no_usable_proposal", 72]);
+    expect([silent.stopReason, silent.runs.length]).toEqual(["no_usable_proposal", 77]);
     const perfect = await scripted(() => "Answer: 1", String);
     expect([perfect.stopReason, perfect.requests]).toEqual(["no_failures_left", []]);
   });
