@@ -55,15 +55,16 @@ export function fitEffects(lessons: readonly Lesson[], trials: readonly Trial[],
   // What a cure is worth on this task is learned too. Else a wrong guess of it would be set against single lessons.
   const usual = new Coefficient(PRIORS.onSupport.mean, PRIORS.onSupport.usual);
   const terms = new Map(lessons.flatMap((lesson) => termsFor(lesson, rowCount, usual, aim)));
-  const termsOn = (row: string, edits: readonly Edit[]): [Coefficient, number][] =>
-    edits.flatMap((edit) => {
-      const { lesson, general = [], local = [], elsewhere = 0 } = terms.get(edit) ?? {};
-      const share = lesson?.support.get(row) ?? elsewhere;
-      return [
-        ...general.map((one): [Coefficient, number] => [one, 1]),
-        ...local.map(([one, x]): [Coefficient, number] => [one, x * share]),
-      ];
-    });
+  /** Visits each coefficient that bears on a row under some edits, with its weight. It runs very often, so builds no list. */
+  const eachTerm = (row: string, edits: readonly Edit[], visit: (term: Coefficient, x: number) => void): void => {
+    for (const edit of edits) {
+      const own = terms.get(edit);
+      if (!own) continue;
+      const share = own.lesson.support.get(row) ?? own.elsewhere;
+      for (const term of own.general) visit(term, 1);
+      for (const [term, x] of own.local) visit(term, x * share);
+    }
+  };
 
   const scores = new Regression("logit", weightOf(trials));
   const costs = new Regression("identity", 1 / COST_PRIORS.noise ** 2);
@@ -74,21 +75,25 @@ export function fitEffects(lessons: readonly Lesson[], trials: readonly Trial[],
     const [difficulty, size] = [new Coefficient(0, PRIORS.row), new Coefficient(0, COST_PRIORS.row)];
     for (const { rollout, edits } of same) {
       rows.set(rollout.row, difficulty);
-      scores.observe(rollout.score, difficulty, [[level, 1], ...termsOn(rollout.row, edits)]);
-      const [cost, saving] = [aim === "cost" && costOf(rollout), edits.flatMap((edit) => terms.get(edit)?.cost ?? [])];
-      if (cost)
-        costs.observe(
-          Math.log(cost) - meanLogCost,
-          size,
-          [costLevel, ...saving].map((one) => [one, 1]),
-        );
+      const weights = new Map([[level, 1]]);
+      eachTerm(rollout.row, edits, (term, x) => weights.set(term, x + (weights.get(term) ?? 0)));
+      scores.observe(rollout.score, difficulty, weights);
+      const cost = aim === "cost" && costOf(rollout);
+      if (!cost) continue;
+      const savings = [costLevel, ...edits.flatMap((edit) => terms.get(edit)?.cost ?? [])];
+      costs.observe(Math.log(cost) - meanLogCost, size, new Map(savings.map((term) => [term, 1])));
     }
   }
   scores.fit();
   costs.fit();
 
-  const chance = (row: string, edits: readonly Edit[]): number =>
-    sigmoid(level.mean + (rows.get(row)?.mean ?? 0) + sum(termsOn(row, edits).map(([{ mean }, x]) => mean * x)));
+  const chance = (row: string, edits: readonly Edit[]): number => {
+    let logit = level.mean + (rows.get(row)?.mean ?? 0);
+    eachTerm(row, edits, ({ mean }, x) => {
+      logit += mean * x;
+    });
+    return sigmoid(logit);
+  };
   return {
     effects: [...terms].map(([wording, { lesson, reach, general, local, cost }]) => ({
       wording,

@@ -55,11 +55,12 @@ function countsIn(failures: readonly Rollout[]): string[] {
 /** The edits that changed the most scores, each against the same rows without it. */
 function editsIn(trials: readonly Trial[]): string[] {
   const changes = new Map<Edit, number[]>();
-  for (const same of groupBy(trials, ({ rollout }) => rollout.row))
+  for (const same of groupBy(trials, ({ rollout }) => rollout.row).filter(({ length }) => length > 1))
     for (const edit of unique(same.flatMap(({ edits }) => edits))) {
       const having = same.filter(({ edits }) => edits.includes(edit));
       const lacking = same.filter((trial) => !having.includes(trial));
-      if (lacking.length) changes.set(edit, [...(changes.get(edit) ?? []), scoreOf(having) - scoreOf(lacking)]);
+      if (!changes.has(edit)) changes.set(edit, []);
+      if (lacking.length) changes.get(edit)?.push(scoreOf(having) - scoreOf(lacking));
     }
   const records = [...changes].flatMap(([{ text }, rows]) => {
     const [up, down] = [rows.filter((by) => by > 0).length, rows.filter((by) => by < 0).length];

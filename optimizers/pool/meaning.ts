@@ -27,7 +27,9 @@ export function similarityAmong(all: readonly string[]): (a: string, b: string) 
   return (a, b) => {
     const others = vectors.get(b);
     let cosine = 0;
-    for (const [term, weight] of vectors.get(a) ?? []) cosine += weight * (others?.get(term) ?? 0);
+    vectors.get(a)?.forEach((weight, term) => {
+      cosine += weight * (others?.get(term) ?? 0);
+    });
     return cosine;
   };
 }
@@ -47,11 +49,13 @@ export function groupByMeaning<E extends Edit>(edits: readonly E[], named: reado
   );
   for (;;) {
     let best = { into: -1, from: -1, link: ALIKE };
-    for (const [from, row] of links.entries())
-      for (const [into, total] of row.entries()) {
-        const link = into < from && total > best.link ? total / (at(groups, into).length * at(groups, from).length) : 0;
+    links.forEach((row, from) => {
+      for (let into = 0; into < from; into++) {
+        const total = row[into] ?? 0;
+        const link = total > best.link ? total / (at(groups, into).length * at(groups, from).length) : 0;
         if (link > best.link) best = { into, from, link };
       }
+    });
     const { into, from } = best;
     if (from < 0) return groups;
     at(groups, into).push(...groups.splice(from, 1).flat());

@@ -29,42 +29,45 @@ export interface Observation {
 
 /** Scores from 0 to 1 follow a Rasch model. Log costs are normal. `weight` is the inverse of the dispersion. */
 export class Regression {
-  readonly #coefficients = new Set<Coefficient>();
+  readonly #coefficients: Coefficient[] = [];
 
   constructor(
     private readonly link: "logit" | "identity",
     private readonly weight: number,
   ) {}
 
-  observe(y: number, row: Coefficient, terms: readonly [Coefficient, number][]): void {
-    const merged = new Map([[row, 1]]);
-    for (const [coefficient, x] of terms) merged.set(coefficient, x + (merged.get(coefficient) ?? 0));
-    const all = [...merged];
-    const observation = { y, row, eta: sum(all.map(([{ mean }, x]) => mean * x)) };
-    for (const [coefficient, x] of all) {
+  observe(y: number, row: Coefficient, weights: ReadonlyMap<Coefficient, number>): void {
+    const observation = { y, row, eta: 0 };
+    const add = (x: number, coefficient: Coefficient): void => {
+      observation.eta += coefficient.mean * x;
+      if (!coefficient.uses.length) this.#coefficients.push(coefficient);
       coefficient.uses.push({ observation, x });
-      this.#coefficients.add(coefficient);
-    }
+    };
+    add(1, row);
+    weights.forEach(add);
   }
 
   fit(): void {
     for (let sweep = 0; sweep < SWEEPS; sweep++) for (const coefficient of this.#coefficients) this.#step(coefficient);
-    const rows = new Map([...this.#coefficients].map((coefficient) => [coefficient, coefficient.variance]));
+    const rows = new Map(this.#coefficients.map((coefficient) => [coefficient, coefficient.variance]));
     for (const coefficient of this.#coefficients) coefficient.variance = this.#variance(coefficient, rows);
   }
 
-  #curvature({ eta }: Observation): number {
-    const chance = this.link === "logit" && sigmoid(eta);
-    return this.weight * (chance === false ? 1 : chance * (1 - chance));
+  #expected({ eta }: Observation): number {
+    return this.link === "logit" ? sigmoid(eta) : eta;
+  }
+
+  #curvature(expected: number): number {
+    return this.weight * (this.link === "logit" ? expected * (1 - expected) : 1);
   }
 
   #step(coefficient: Coefficient): void {
     const { uses, prior, spread } = coefficient;
     let [slope, curvature] = [(prior - coefficient.mean) / spread ** 2, 1 / spread ** 2];
     for (const { observation, x } of uses) {
-      const expected = this.link === "logit" ? sigmoid(observation.eta) : observation.eta;
+      const expected = this.#expected(observation);
       slope += this.weight * x * (observation.y - expected);
-      curvature += x * x * this.#curvature(observation);
+      curvature += x * x * this.#curvature(expected);
     }
     const step = Math.max(-LONGEST_STEP, Math.min(LONGEST_STEP, slope / curvature));
     coefficient.mean += step;
@@ -77,7 +80,10 @@ export class Regression {
     const shared = new Map<Coefficient, number>();
     for (const { observation, x } of coefficient.uses)
       if (observation.row !== coefficient)
-        shared.set(observation.row, (shared.get(observation.row) ?? 0) + x * this.#curvature(observation));
+        shared.set(
+          observation.row,
+          (shared.get(observation.row) ?? 0) + x * this.#curvature(this.#expected(observation)),
+        );
     const explained = sum([...shared].map(([row, both]) => both ** 2 * (rows.get(row) ?? 0)));
     return 1 / (1 / (rows.get(coefficient) ?? 1) - explained);
   }

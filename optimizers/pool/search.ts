@@ -16,6 +16,8 @@ import type { Settings } from "./settings.js";
 import { type Standing, standingsOf } from "./standings.js";
 
 const BARREN_ROUNDS = 3;
+/** A loss of this many standard errors is clear. With fewer, the gains that are stated would be the lucky ones. */
+const CLEAR = 2;
 /** The most stems that run in one round, and the fewest rollouts that a stem is given, and a subset of its edits. */
 const FIELD = { stems: 3, rollouts: 4, subset: 6 };
 /** The rollouts that pay for one request for edits, and how many of those a request for a rewrite costs. */
@@ -88,7 +90,7 @@ export class Search {
     const gain = best && count ? gainOver(before, best.rollouts) : undefined;
     // A final is short, so it turns down only a clear loss. The job's validation then asks for a gain.
     const allowed = lab.objective.kind === "cost" ? lab.objective.margin : 0;
-    const winner = gain && gain.gain_pp + gain.error_pp < -allowed ? undefined : best;
+    const winner = gain && gain.gain_pp + CLEAR * gain.error_pp < -allowed ? undefined : best;
 
     const incumbent = winner?.draft.candidate ?? lab.seed;
     const measured =

@@ -6,7 +6,7 @@ export const Settings = z.strictObject({
   /** The most subsets of edits that one round tries on a text. */
   subsets: z.int().positive().default(8),
   /** The most requests for edits in one round, and the rollouts that each is about. */
-  reflections: z.int().positive().default(32),
+  reflections: z.int().positive().default(18),
   examples: z.int().positive().default(3),
   /** The most requests for a rewrite of the whole text in one round. */
   rewrites: z.int().min(0).default(2),

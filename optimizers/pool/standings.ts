@@ -40,11 +40,7 @@ export function standingsOf(stems: readonly Stem[], trials: readonly Trial[]): S
     const row = belief("row");
     for (const trial of same) {
       const terms = [level, ...stepsTo(trial), ...(trial.isOwnRow ? [ownRow] : [])];
-      scores.observe(
-        trial.rollout.score,
-        row,
-        terms.map((term) => [term, 1]),
-      );
+      scores.observe(trial.rollout.score, row, new Map(terms.map((term) => [term, 1])));
     }
   }
   scores.fit();

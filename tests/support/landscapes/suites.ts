@@ -138,7 +138,7 @@ export const SUITES = {
 export type Suite = keyof typeof SUITES;
 
 /** Each seed draws its own rows and notes, and the suites share none. */
-export const FIRST_SEED: Record<Suite, number> = { development: 0, fresh: 9000 };
+export const FIRST_SEED: Record<Suite, number> = { development: 0, fresh: 11_000 };
 
 const BEST_TEAMS: Record<Suite, string[]> = {
   development: ["single", "independent/8/freeform", "sequential/2/semi_structured", "centralized/4/structured_soft"],
