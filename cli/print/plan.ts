@@ -8,7 +8,7 @@ import { type Screen, withProgress } from "./progress.js";
 
 /** Prints a dry run: in words on standard error, and as one JSON line, with `about`, on standard output. */
 export function printPlan(plan: Plan, about: object = {}): void {
-  console.error(describePlan(plan));
+  console.error(`${describePlan(plan)}\n\nNext: the same command without --dry-run.`);
   printSummary({ status: "planned", ...about, ...plan });
 }
 
@@ -17,7 +17,7 @@ function describePlan({ rollouts, finished_rollouts, proposals, bill, simulated 
   const lines = [
     phases.length
       ? `Rollouts to run, at most: ${phases.map(([phase, count]) => `${count} to ${phase}`).join(", ")}.`
-      : "There is nothing left to run.",
+      : !bill.tokens.high && "There is nothing left to run.",
     finished_rollouts > 0 && `${finished_rollouts} are finished, and will not be paid for again.`,
     proposals !== null && `The budget buys about ${proposals} proposals.`,
     bill.tokens.high > 0 && describeBill(bill),

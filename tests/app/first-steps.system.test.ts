@@ -59,10 +59,10 @@ test("a task of the user's own needs no permission, and its budget fits its rows
 });
 
 test.each([
-  ["optimize --dataset task.yaml --seed SEED", "runs/pool/task/single/sim/SEED"],
+  ["optimize --dataset task.yaml --seed SEED", "runs/pool/tickets/single/sim/SEED"],
   [
     "optimize --dataset task.yaml --method gepa --agent independent --budget 60 --seed SEED",
-    "runs/gepa/task/independent/sim/SEED",
+    "runs/gepa/tickets/independent/sim/SEED",
   ],
   [
     "optimize --dataset swe-mini --method race --splits 4,3,3 --budget 24 --seed SEED",
