@@ -1,23 +1,22 @@
 // A plan's limit pauses a command like any other. To wait is to run the same command again when the limit resets.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Command } from "@commander-js/extra-typings";
+import { type Command, Option } from "@commander-js/extra-typings";
 import { Paused } from "../core/errors.js";
 import { whole } from "./flags/parse.js";
 
 /** A laptop's timers stand still while it sleeps. */
 const LOOK_MS = 1000;
+const HELP = `
+On your own login, --wait sits out a limit of your plan, and --plan-share <percent>
+says how much of its allowance may be used (default: 80).`;
 
 /** These flags are about the user's plan and not the work, so no command is given them. */
 export function addPlanFlags(command: Command): void {
   command
-    .optionsGroup("On your own login:")
-    .option("--wait", "at a limit of your plan, wait until it resets, and continue")
-    .option(
-      "--plan-share <percent>",
-      "start nothing once this much of the plan's allowance is used (default: 80)",
-      whole(1),
-    )
+    .addOption(new Option("--wait").hideHelp())
+    .addOption(new Option("--plan-share <percent>").argParser(whole(1)).hideHelp())
+    .addHelpText("after", HELP)
     .hook("preAction", () => {
       const flags: Record<string, unknown> = command.opts();
       if (flags.planShare) process.env.PROMPTGRID_PLAN_SHARE = String(flags.planShare);

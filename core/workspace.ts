@@ -31,6 +31,8 @@ export interface Shell {
   ): Promise<CommandResult>;
   /** The path by which commands reach a mount's target. It differs only when there is no sandbox. */
   path(target: string): string;
+  /** For a container, the words that start a further program in it. */
+  beside?: string[];
   /** What it was given, if it runs this machine's own programs. */
   hosted?: { mounts: Mount[]; env?: Record<string, string> };
   close(): Promise<void>;

@@ -37,7 +37,7 @@ export class Symptoms {
     }
     const read = usage.input ?? 0;
     if (read <= LEAST_WINDOW || context_window || (provider && PROVIDERS[provider].refusesOverflow)) return {};
-    const words = sum(request.messages.map(({ content }) => content.match(/\p{L}{2,}(?= )/gu)?.length ?? 0));
+    const words = sum(request.messages.map(({ content }) => content.match(/\p{L}{2}(?= )/gu)?.length ?? 0));
     const isAtWindow = 2 ** Math.ceil(Math.log2(read)) - read <= 8;
     if (isAtWindow && !this.#full.has(read)) this.#full.set(read, estimatedPrompt);
     // A word takes at least one token, and prompts of other sizes do not all fill a window exactly.

@@ -6,6 +6,7 @@ import { hash } from "../core/hash.js";
 import type { Mount } from "../core/workspace.js";
 import { assetPath } from "../system/assets.js";
 import { which } from "../system/process.js";
+import { standIn } from "./programs.js";
 import { findPython } from "./python.js";
 
 const PACKAGE_FILES = ["package.json", "pyproject.toml"];
@@ -46,12 +47,19 @@ export function readOnly(source: string, target: string): Mount[] {
   return [{ source, target }, ...(isWithin(source, answers) ? [cover] : [])].map((one) => ({ ...one, mode: "read" }));
 }
 
+/** A program of the image that stands in for this machine. It is started by its name. */
+export function fromImage(name: string): Mounted | undefined {
+  if (name === "node" && standIn()) return mountNode();
+  const own = name === "python" ? "python3" : name;
+  return standIn()?.programs.includes(own) ? { command: [own], mounts: [] } : undefined;
+}
+
 /** `path` is an executable file, and `apart` a folder that must stay out of the sandbox. */
 export async function mountProgram(path: string, apart: string): Promise<Mounted> {
   const interpreter = interpreterOf(path);
   if (basename(path) === "node") return mountNode(path);
   if (/^python[\d.]*$/.test(basename(path))) {
-    const { executable, mounts } = await findPython(path);
+    const { executable, mounts } = await findPython(standIn() ? "python3" : path);
     return { command: [executable], mounts };
   }
   const { target, mounts } = mountPath(path, apart);
@@ -62,8 +70,8 @@ export async function mountProgram(path: string, apart: string): Promise<Mounted
 
 /** A version manager's shim cannot run in the sandbox, so our own Node stands in for it. */
 export function mountNode(path = process.execPath): Mounted {
-  const [given, own] = [realpathSync(path), realpathSync(process.execPath)];
-  const source = basename(given) !== "node" || interpreterOf(given) ? own : given;
+  const [given, own] = [realpathSync(path), standIn()?.node ?? realpathSync(process.execPath)];
+  const source = standIn() || basename(given) !== "node" || interpreterOf(given) ? own : given;
   const [home, libraries] = [
     `/.promptgrid/${source === own ? "node" : "programs/node"}`,
     join(dirname(source), "../lib"),

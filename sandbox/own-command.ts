@@ -11,6 +11,7 @@ import { outputOf, which } from "../system/process.js";
 import { makeScratch, removeScratch } from "../system/scratch.js";
 import {
   distinctMounts,
+  fromImage,
   isWithin,
   type Mounted,
   mountPath,
@@ -48,11 +49,12 @@ export async function mountCommand(spec: OwnCommandSpec): Promise<OwnCommand> {
   }
   const packages = packagesAbove(dir);
   const path = (packages && which(`./${name}`, join(packages, ".bin"))) || which(name, dir);
-  if (!path) throw new InputError(`${source}: there is no program "${name}". Install it, or correct the command.`);
+  const given = fromImage(name) ?? (path && (await mountProgram(path, dir)));
+  if (!given) throw new InputError(`${source}: there is no program "${name}". Install it, or correct the command.`);
   const missing = include.find((entry) => !existsSync(resolve(dir, entry)) || !isWithin(dir, resolve(dir, entry)));
   if (missing) throw new InputError(`${source}: include names "${missing}", which is not in ${dir}. Correct it.`);
 
-  const { command: start, mounts } = await mountProgram(path, dir);
+  const { command: start, mounts } = given;
   const copied = include.map((entry) => resolve(dir, entry));
   const words = args.map((word) => {
     const named = resolve(dir, word);

@@ -1,10 +1,12 @@
-import { dirname } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, isAbsolute } from "node:path";
 import { z } from "zod";
 import { InputError } from "../core/errors.js";
 import { unique } from "../core/lists.js";
 import type { Mount } from "../core/workspace.js";
 import { assetPath } from "../system/assets.js";
 import { outputOf } from "../system/process.js";
+import { outputOfProgram, standIn } from "./programs.js";
 import { SYSTEM_PATH } from "./sandbox.js";
 
 /** A Python installation, and what a sandbox needs in order to run it. */
@@ -24,9 +26,28 @@ home = os.path.dirname(getattr(sys, "_home", None) or sys.base_prefix + "/bin")
 home = home if os.path.realpath(home) == os.path.realpath(sys.base_prefix) else sys.base_prefix
 print(sys.executable, sys.version.split()[0], ":".join(folders), sys.prefix, sys.base_prefix, home, sep="\\n")`;
 
-/** Asks an interpreter where it lives, which sees through shims and virtual environments. */
+/** The Python that sandboxes get under this name or path. */
 export async function findPython(interpreter = "python3"): Promise<Python> {
-  const stdout = await outputOf([interpreter, "-I", "-c", DESCRIBE]).catch(() => {
+  if (!standIn()) return findOwnPython(interpreter);
+  const reads = isAbsolute(interpreter) && existsSync(interpreter) ? [dirname(dirname(interpreter))] : [];
+  const shared = reads.filter((prefix) => !/^\/(usr(\/local)?)?$/.test(prefix));
+  const python = await describe(interpreter, (command) => outputOfProgram(command, { reads: shared }));
+  const isShared = (path: string): boolean => shared.some((prefix) => path.startsWith(prefix));
+  return {
+    ...python,
+    packageFolders: python.packageFolders.filter(isShared),
+    mounts: python.mounts.filter(({ source }) => isShared(source)),
+  };
+}
+
+/** One of this machine's, whatever sandboxes get. */
+export function findOwnPython(interpreter = "python3"): Promise<Python> {
+  return describe(interpreter, outputOf);
+}
+
+/** Asks an interpreter where it lives, which sees through shims and virtual environments. */
+async function describe(interpreter: string, run: (command: string[]) => Promise<string>): Promise<Python> {
+  const stdout = await run([interpreter, "-I", "-c", DESCRIBE]).catch(() => {
     throw new InputError(`Cannot run the Python interpreter "${interpreter}". Install Python 3, or correct the path.`);
   });
   const [executable = "", version = "", folders = "", ...prefixes] = stdout.trim().split("\n");
@@ -46,6 +67,8 @@ const ImportPaths = z.object({
   inPlace: z.array(z.string()),
   /** What `pip install --user` has filled. */
   userPackages: z.array(z.string()),
+  /** The packages that came from an index, each as `name==version`. */
+  releases: z.array(z.string()),
   variables: z.record(z.string(), z.string()),
 });
 

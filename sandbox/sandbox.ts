@@ -27,6 +27,8 @@ export interface Launch {
   env: NodeJS.ProcessEnv;
   /** Mount targets that really lie elsewhere, when the back end cannot mount. */
   moved?: Record<string, string>;
+  /** The words that start a further program in it, for a back end into which no socket can be mounted. */
+  beside?: string[];
   /** For a back end that does not hold its totals to their caps itself. */
   watched?: Omit<Watched, "pid">;
   /** Called once the process has ended. `clean` is false if it failed or had to be killed. */
@@ -37,6 +39,8 @@ export interface Sandbox {
   name: string;
   /** True if it runs this machine's own programs, and not an image's. */
   isHosted?: boolean;
+  /** The ID of the image, for a container that stands in for bubblewrap. */
+  image?: string;
   launch(spec: ShellSpec): Promise<Launch>;
 }
 

@@ -100,6 +100,7 @@ export async function startShell(sandbox: Sandbox, spec: ShellSpec): Promise<She
 
   return {
     path: paths.real,
+    beside: launch.beside,
     hosted: sandbox.isHosted ? spec : undefined,
     close,
     run: (command, { timeoutMs = DEFAULT_TIMEOUT_MS, maxBytes = DEFAULT_MAX_BYTES } = {}) =>

@@ -1,5 +1,5 @@
 # The container runtimes that the image back ends are tested against, and the official harness that we must agree with.
-apt_install python3-venv skopeo umoci podman runc
+apt_install python3-venv skopeo umoci podman runc busybox
 swe_tools="${XDG_CACHE_HOME:-$HOME/.cache}/promptgrid-ci"
 [ -x "$swe_tools/apptainer/bin/apptainer" ] ||
   micromamba create -q -y -p "$swe_tools/apptainer" -c conda-forge apptainer=1.4.5

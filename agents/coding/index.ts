@@ -10,6 +10,7 @@ import type { ModelFacts, Topology } from "../../core/topology.js";
 import { validate } from "../../core/validate.js";
 import { findLogin } from "../../models/logins/login.js";
 import { loginOf } from "../../models/logins/names.js";
+import { standIn } from "../../sandbox/programs.js";
 import { ownBaseline } from "../external/index.js";
 import { findInstallation } from "./installation.js";
 import { bareOf, EditedFiles, Instructions, type Reader } from "./instructions.js";
@@ -46,6 +47,10 @@ export async function codingAgent(
     throw new InputError(`${task.name} has tools of its own, which ${base} cannot be given. Choose another topology.`);
   const { program, instructions } = await openProgram(chosen, model, context, task.instructions?.skills);
   for (const text of instructions.remarks) context.notice(text);
+  if ("login" in program && standIn() && hasCheckout(task))
+    context.notice(
+      `${base} runs on this machine, so its commands get your own Node and Python, and not the container's.`,
+    );
   const seed = ownBaseline(name, instructions.components);
   const { version, args, timeoutSeconds: timeout_seconds, preset } = program;
   const [identity, bare, skills] = [
@@ -88,7 +93,7 @@ export async function codingAgent(
 export async function openProgram(
   { base, settings: given, source }: Omit<Chosen, "name">,
   asked: ModelFacts,
-  { dir, sandbox, untrusted }: Omit<TaskContext, "notice">,
+  { dir, sandbox, untrusted, notice }: Omit<TaskContext, "notice"> & Partial<TaskContext>,
   skills?: Record<string, string>,
 ): Promise<{ program: Program; model: ModelFacts; instructions: Instructions }> {
   const [preset, settings] = [presetOf(base), validate(CodingSettings, given, source)];
@@ -101,9 +106,13 @@ export async function openProgram(
   let program: Program;
   if (named) {
     const login = await findLogin(named.name, settings.program, dir);
-    program = { ...terms, version: login.version, login, model: named.model, atOnce: asked.atOnce };
+    program = { ...terms, version: login.version, login, model: named.model, atOnce: asked.atOnce, dir };
   } else {
-    const installation = await findInstallation(preset, { program: settings.program, dir }, { sandbox, untrusted });
+    const installation = await findInstallation(
+      preset,
+      { program: settings.program, dir },
+      { sandbox, untrusted, notice },
+    );
     program = { ...terms, version: installation.version, installation, sandbox, untrusted };
   }
   const model = preset.apis[asked.api] ? asked : { ...asked, api: at(apisOf(preset), 0) };

@@ -1,24 +1,22 @@
 // A coding agent on its own login. It runs on this machine, on a copy of the workspace, and talks to its vendor itself.
 // Its own sandbox holds its commands, and its events give the transcript.
 
-import { existsSync, realpathSync } from "node:fs";
-import { delimiter, dirname } from "node:path";
+import { dirname } from "node:path";
 import type { Chat, ChatRequest, FunctionSchema } from "../../core/chat.js";
-import { Paused } from "../../core/errors.js";
+import { InputError, Paused } from "../../core/errors.js";
 import type { Entry } from "../../core/rollout.js";
 import type { Episode, Limits } from "../../core/task.js";
 import type { Stage } from "../../core/topology.js";
-import type { Workspace } from "../../core/workspace.js";
-import type { Errand, ProgramEvent } from "../../models/logins/driver.js";
+import type { ProgramEvent } from "../../models/logins/driver.js";
 import { type Login, withFolders } from "../../models/logins/login.js";
 import { type Call, prove, type Trial, tryOut } from "../../models/logins/proof.js";
 import { Session } from "../../models/logins/session.js";
-import { pathMap } from "../../sandbox/path-map.js";
-import { findPython } from "../../sandbox/python.js";
-import { CLEAN_ENV, SYSTEM_PATH } from "../../sandbox/sandbox.js";
+import { standIn } from "../../sandbox/programs.js";
+import { SYSTEM_PATH } from "../../sandbox/sandbox.js";
 import { ON_HOST, withCopy } from "../external/folder.js";
 import { type Placement, withFiles, writeFiles } from "../external/placing.js";
 import type { Ending } from "../external/supervise.js";
+import { toolboxFor } from "./toolbox.js";
 
 /** Room for a program's own prompt and tools, and then for what its tools return between two requests. */
 const UNSEEN_TOKENS = 30_000;
@@ -29,9 +27,9 @@ export interface LoginProgram {
   args: string[];
   timeoutSeconds: number;
   atOnce?: number;
+  /** The user's project. */
+  dir: string;
 }
-
-type Toolbox = Pick<NonNullable<Errand["agent"]>, "readable" | "env">;
 
 /** `message` gives the task, for the path at which the agent finds the workspace. */
 export function runOnLogin(
@@ -44,18 +42,24 @@ export function runOnLogin(
   return login.plan.inTurn(atOnce, (widen) =>
     withFolders(async (place) => {
       const episode = await stage.open({ relayed: true });
-      const [{ workspace }, { work, home }] = [episode, place.folders];
-      const { readable, env } = await toolsOf(workspace, work);
-      const agent = { args, readable: [...login.files, ...readable], env: { ...env, HOME: home } };
-      const errand = { ...place, model, agent, prompt: message(episode, work) };
-      const run = (): Promise<Session> =>
-        metered(stage, (onEvent) => {
+      const [{ workspace }, { work }] = [episode, place.folders];
+      if (workspace && !workspace.shell.hosted && !standIn()) {
+        throw new InputError(
+          "On its own login the agent runs on this machine, and cannot use a row's image. Pass --eval local, or a model with a key.",
+        );
+      }
+      const prompt = message(episode, work);
+      const run = async (): Promise<Session> => {
+        const { readable, env } = await toolboxFor(workspace, place.folders, program.dir);
+        const errand = { ...place, model, prompt, agent: { args, readable: [...login.files, ...readable], env } };
+        return metered(stage, (onEvent) => {
           const follow = (event: ProgramEvent): void => {
             if (event.type === "request") widen();
             onEvent(event);
           };
           return new Session(login, errand, { user: login.user, plan: login.plan, timeoutSeconds, onEvent: follow });
         });
+      };
       if (!workspace) writeFiles(work, placement.files);
       const session = await (workspace
         ? withFiles(workspace, placement, () => withCopy(workspace, ON_HOST, work, run))
@@ -65,11 +69,8 @@ export function runOnLogin(
       // A job holds no path of this machine.
       const steady = (text: string): string =>
         text.replaceAll(work, workspace?.root ?? "/work").replaceAll(dirname(work), "/tmp");
-      const hasPrompt = session.messages.some(({ content }) => content === errand.prompt);
-      const said = [
-        ...(hasPrompt ? [] : [{ role: "user", content: errand.prompt, thread: undefined }]),
-        ...session.messages,
-      ];
+      const hasPrompt = session.messages.some(({ content }) => content === prompt);
+      const said = [...(hasPrompt ? [] : [{ role: "user", content: prompt, thread: undefined }]), ...session.messages];
       const role = stage.candidate.team.roles[0]?.name ?? "agent";
       const entries = said.map(({ thread: _thread, ...entry }) => ({ ...entry, speaker: role, agent_role: role }));
       const ending = { stdout: steady(session.reply), outcome: outcome === "stop" ? "answered" : outcome, details: {} };
@@ -128,36 +129,6 @@ async function metered(
     await session?.ended;
   }
   return session as Session;
-}
-
-/** The task's own environment, where that is made of this machine's programs. Otherwise the user's Node and Python. */
-async function toolsOf(workspace: Workspace | undefined, work: string): Promise<Toolbox> {
-  const { mounts, env } = workspace?.shell.hosted ?? (await usersOwn());
-  const outside = mounts.filter(
-    ({ target }) => !`${target}/`.startsWith(`${workspace?.root}/`) && !target.startsWith("/.promptgrid/git"),
-  );
-  const { real } = pathMap({
-    ...Object.fromEntries(outside.map(({ source, target }) => [target, source])),
-    ...(workspace && { [workspace.root]: work }),
-  });
-  return {
-    readable: outside.flatMap(({ source }) => (existsSync(source) ? [source, realpathSync(source)] : [])),
-    env: Object.fromEntries(Object.entries({ ...CLEAN_ENV, ...env }).map(([name, value]) => [name, real(value)])),
-  };
-}
-
-async function usersOwn(): Promise<NonNullable<Workspace["shell"]["hosted"]>> {
-  const [node, python] = [dirname(realpathSync(process.execPath)), await findPython().catch(() => undefined)];
-  const folders = [node, `${dirname(node)}/lib`].filter((path) => !path.startsWith("/usr/"));
-  return {
-    mounts: [
-      ...folders.map((source) => ({ source, target: source, mode: "read" as const })),
-      ...(python?.mounts ?? []),
-    ],
-    env: {
-      PATH: [python ? dirname(python.executable) : [], node, "/opt/homebrew/bin", SYSTEM_PATH].flat().join(delimiter),
-    },
-  };
 }
 
 function trialOf({ login, model, args }: LoginProgram, files: Placement["files"]): Trial {

@@ -37,10 +37,13 @@ export async function withCopy<T>(
   succeeded(await other.exec(`tar -xf - --no-same-owner -C ${quote(path)}`, { ...LIMITS, stdin: archive }));
 
   const result = await work(path);
-  const { stdout: stdin } = succeeded(await other.exec(`tar -cf - --exclude=./.git -C ${quote(path)} .`, LIMITS));
+  const { stdout: stdin } = succeeded(
+    await other.exec(`tar -cf - --exclude=./.git --exclude=node_modules --exclude=.venv -C ${quote(path)} .`, LIMITS),
+  );
   // Installed packages may be mounted there, and a mount cannot be removed.
-  const clear = "find . -mindepth 1 \\( -path ./.git -o -name node_modules \\) -prune -o ! -type d -exec rm -f {} +";
-  const replace = `${clear} && tar -xmf - --no-same-owner --exclude=node_modules`;
+  const clear =
+    "find . -mindepth 1 \\( -path ./.git -o -name node_modules -o -name .venv \\) -prune -o ! -type d -exec rm -f {} +";
+  const replace = `${clear} && tar -xmf - --no-same-owner --exclude=node_modules --exclude=.venv`;
   succeeded(await shell.exec(replace, { ...LIMITS, stdin }));
   return result;
 }

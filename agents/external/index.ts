@@ -66,7 +66,7 @@ export async function externalAgent(
     if (sandbox === noSandbox)
       return { ...known, run: (stage) => runOnHost(stage, agent).finally(() => sources.requireUnchanged()) };
     const project = await mountProject({
-      ...{ command, dir, named, source: name, snapshot: context.snapshot },
+      ...{ command, dir, named, source: name, snapshot: context.snapshot, notice: context.notice },
       isIgnored: sources.isIgnored,
     });
     if (project.withheld.some((path) => basename(path) === ".env"))

@@ -2,6 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { join as commandLine } from "shlex";
 import { Outage } from "../../core/errors.js";
@@ -14,6 +15,7 @@ import { distinctMounts, mountNode } from "../../sandbox/installed.js";
 import { startShell } from "../../sandbox/shell.js";
 import { assetPath } from "../../system/assets.js";
 import { makeScratch, removeScratch } from "../../system/scratch.js";
+import { openBridge } from "./bridge.js";
 import type { Launching } from "./launcher.js";
 import { Ended } from "./program.js";
 
@@ -45,7 +47,7 @@ export interface Inside extends Launcher {
 
 export async function withLauncher<T>(work: (launcher: Launcher) => Promise<T>): Promise<T> {
   // A socket's path has room for about a hundred bytes, which a user's TMPDIR may use up.
-  const scratch = makeScratch("/tmp");
+  const scratch = makeScratch(tmpdir().length > 52 ? "/tmp" : undefined);
   const [sockets, empty] = [join(scratch, "gateway"), join(scratch, "empty")];
   for (const folder of [sockets, empty]) mkdirSync(folder, { mode: 0o755 });
   const mounts: Mount[] = [
@@ -54,8 +56,14 @@ export async function withLauncher<T>(work: (launcher: Launcher) => Promise<T>):
     { source: sockets, target: GATEWAY, mode: "read" },
   ];
   const origin = `http://${randomUUID()}`;
-  const run: Launcher["run"] = (shell, launch, stop) => runIn(shell, { ...launch, origin }, stop);
-  return work({ mounts, empty, socket: join(sockets, "s"), origin, run }).finally(() => removeScratch(scratch));
+  const socket = join(sockets, "s");
+  const run: Launcher["run"] = async (shell, launch, stop) => {
+    const bridge =
+      shell.beside && (await openBridge([...shell.beside, ...mountNode().command, LAUNCHER, "bridge"], socket));
+    const given = { ...launch, origin, socket: bridge?.port ?? shell.path(`${GATEWAY}/s`) };
+    return runIn(shell, given, stop).finally(bridge?.close);
+  };
+  return work({ mounts, empty, socket, origin, run }).finally(() => removeScratch(scratch));
 }
 
 /** Opens the row with a program's `mounts` in its sandbox. */
@@ -74,8 +82,8 @@ export function withInside<T>(
   });
 }
 
-async function runIn(shell: Shell, launch: Omit<Launching, "socket">, signal: AbortSignal): Promise<Ended> {
-  const given = { ...launch, socket: shell.path(`${GATEWAY}/s`), command: launch.command.map(shell.path) };
+async function runIn(shell: Shell, launch: Launching, signal: AbortSignal): Promise<Ended> {
+  const given = { ...launch, command: launch.command.map(shell.path) };
   const { stdout, stderr, stopped, exceeded } = await shell.exec(
     `PATH=$PATH:${HELPERS} ${commandLine([...mountNode().command, LAUNCHER].map(shell.path))}`,
     {

@@ -3,13 +3,15 @@
 
 import { spawn } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { connect as openSession } from "node:http2";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import type { Readable } from "node:stream";
+import { Duplex, type Readable } from "node:stream";
 
 export interface Launching {
-  socket: string;
+  /** The gateway's socket, or the port of a bridge to it. */
+  socket: string | number;
   /** Stands for the relay's address, wherever it occurs. */
   origin: string;
   command: string[];
@@ -54,13 +56,28 @@ function start({ command: [program = "", ...args], env, home, stdin }: Launching
   agent.stdin.on("error", () => undefined).end(stdin);
 }
 
-const text = readFileSync(0, "utf8");
-const { socket, origin }: Launching = JSON.parse(text);
-const relay = createServer({ noDelay: true }, (near) => {
-  const far = connect(socket);
-  near.pipe(far).pipe(near);
-  near.on("error", () => far.destroy());
-  far.on("error", () => near.destroy());
-}).listen(0, "127.0.0.1", () => {
-  start(JSON.parse(text.replaceAll(origin, `http://127.0.0.1:${(relay.address() as AddressInfo).port}`)));
-});
+/** Listens on loopback, and joins each connection to one that `open` makes. */
+function listen(open: () => Duplex, then: (port: number) => void): void {
+  const relay = createServer({ noDelay: true }, (near) => {
+    const far = open();
+    near.pipe(far).pipe(near);
+    near.on("error", () => undefined).on("close", () => far.destroy());
+    far.on("error", () => near.destroy());
+  }).listen(0, "127.0.0.1", () => then((relay.address() as AddressInfo).port));
+}
+
+if (process.argv[2] === "bridge") {
+  const pipes = Duplex.from({ readable: process.stdin, writable: process.stdout });
+  const session = openSession("http://gateway", { createConnection: () => pipes }).on("close", () => process.exit());
+  listen(
+    () => session.request({ ":method": "POST" }),
+    (port) => console.error(`port ${port}`),
+  );
+} else {
+  const text = readFileSync(0, "utf8");
+  const { socket, origin }: Launching = JSON.parse(text);
+  listen(
+    () => (typeof socket === "string" ? connect(socket) : connect({ port: socket, host: "127.0.0.1", noDelay: true })),
+    (port) => start(JSON.parse(text.replaceAll(origin, `http://127.0.0.1:${port}`))),
+  );
+}

@@ -26,6 +26,7 @@ export interface Placement {
   fallbacks?: readonly string[];
 }
 
+const EMPTY_ARCHIVE = Buffer.alloc(10_240);
 const MAX_BYTES = 2 ** 28;
 
 /** A candidate's files. One that is empty is not there. */
@@ -86,14 +87,15 @@ export function writeFiles(folder: string, files: ReadonlyMap<string, Placed>): 
 }
 
 async function archiveOf(files: ReadonlyMap<string, Placed>): Promise<Buffer> {
+  if (!files.size) return EMPTY_ARCHIVE;
   const scratch = makeScratch();
   try {
     writeFiles(scratch, files);
     // Named one by one, they leave the modes of the repository's folders alone.
-    const stdin = [...files.keys()].map((path) => `./${path}\0`).join("");
-    const { stdout, stderr, exitCode } = await runProgram(["tar", "-cf", "-", "--null", "-T", "-"], {
+    const names = [...files.keys()].map((path) => `./${path}`);
+    const { stdout, stderr, exitCode } = await runProgram(["tar", "-cf", "-", ...names], {
       cwd: scratch,
-      stdin,
+      env: { ...process.env, COPYFILE_DISABLE: "1" },
     });
     if (exitCode !== 0) throw new Outage(`Cannot pack the agent's files. ${stderr}`);
     return stdout;

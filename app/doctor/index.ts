@@ -4,7 +4,7 @@ import type { SandboxChoice } from "../../agents/external/inside.js";
 import { unique } from "../../core/lists.js";
 import type { OnProgress } from "../../core/progress.js";
 import { noticesTo } from "../../core/progress.js";
-import type { Task } from "../../core/task.js";
+import type { Task, TaskContext } from "../../core/task.js";
 import { suggest } from "../../core/text.js";
 import { validate } from "../../core/validate.js";
 import { cellsOf, type Grid, loadGrid, variantOf } from "../../resolve/grid.js";
@@ -12,7 +12,7 @@ import { modelSpecs, SIM } from "../../resolve/models.js";
 import { SetupOptions } from "../../resolve/options.js";
 import { datasetSpec } from "../../resolve/spec.js";
 import { openTask } from "../../resolve/task.js";
-import { chooseSandbox } from "../../sandbox/choose.js";
+import { adviceFor, chooseSandbox } from "../../sandbox/choose.js";
 import { startShell } from "../../sandbox/shell.js";
 import { tasks } from "../../tasks/registry.js";
 import { attempt, type Check, type Report } from "./check.js";
@@ -68,7 +68,7 @@ export async function doctor({ onCheck, onProgress, ...given }: DoctorOptions = 
   }
   // With no task to go by, assume one that needs everything.
   const anyTask = (test: (task: Task) => unknown): boolean => !opened.length || opened.some(test);
-  await checkSandbox(context.sandbox, context.untrusted && anyTask((task) => task.sandboxed), report);
+  await checkSandbox(context, context.untrusted && anyTask((task) => task.sandboxed), report);
   await checkAgents(grid, options, context, report);
   const needsTools = anyTask((task) => task.tools.length || !task.identity.metric);
   await checkModels({ grid, options, tasks: opened, needsTools, report, notice });
@@ -120,7 +120,11 @@ function checkModelNames(grid: Grid, report: Report): void {
   }
 }
 
-async function checkSandbox(choice: string | undefined, needed: boolean, report: Report): Promise<void> {
+async function checkSandbox(
+  { sandbox: choice, notice }: Omit<TaskContext, "dir">,
+  needed: boolean,
+  report: Report,
+): Promise<void> {
   const soften: Report = (check) => {
     report(
       needed || choice
@@ -129,12 +133,12 @@ async function checkSandbox(choice: string | undefined, needed: boolean, report:
     );
   };
   await attempt("sandbox", soften, async () => {
-    const sandbox = await chooseSandbox({ sandbox: choice, untrusted: true });
+    const sandbox = await chooseSandbox({ sandbox: choice, untrusted: true, notice });
     const shell = await startShell(sandbox, { cwd: "/tmp", mounts: [] });
     await shell.run("true").finally(() => shell.close());
     if (sandbox.name !== "none")
       return report({ status: "ok", subject: "sandbox", text: `${sandbox.name} runs commands.` });
-    const fix = "Install bubblewrap, and leave out --sandbox none.";
+    const fix = `${adviceFor(process.platform)} Then leave out --sandbox none.`;
     report({ status: "warning", subject: "sandbox", text: "a model's code would run unprotected.", fix });
   });
 }

@@ -21,7 +21,7 @@ export const doctorCommand = new Command("doctor")
   .option("--task-endpoints <urls...>", "OpenAI-compatible servers of the model", list)
   .option("--reflection-model <name>", "the model that reflects and judges")
   .option("--reflection-endpoint <urls...>", "its servers", list)
-  .option("--sandbox <name>", "bwrap, or none")
+  .option("--sandbox <name>", "bwrap, docker, podman, or none")
   .option("--json", "print the checks as JSON")
   .addHelpText("after", example("doctor --dataset swe-mini --model sim"))
   .action(async ({ json, ...flags }, command) => {

@@ -14,7 +14,7 @@ export const gradeCommand = new Command("grade")
   .requiredOption("--predictions <file|gold>", "patches in any official shape, or gold for each row's own fix")
   .option("--exclude <ids...>", "leave out rows that can never run", list)
   .option("--concurrency <n>", "rows at once (default: the grid's 8)", whole(1))
-  .option("--sandbox <name>", "bwrap, or none to run the patches unprotected")
+  .option("--sandbox <name>", "bwrap, docker, podman, or none to run the patches unprotected")
   .option("--grid <file>", "the grid (default: ./grid.yaml, else the one that ships)")
   .addHelpText("after", example("grade --dataset swe-mini --predictions gold --limit 4"))
   .action(async (flags, command) => {

@@ -9,7 +9,7 @@ export const workerCommand = new Command("worker")
   .option("--grid <file>", "this machine's grid, in place of the coordinator's")
   .option("--task-endpoints <urls...>", "this machine's servers of the model", list)
   .option("--reflection-endpoint <urls...>", "its servers of the model that judges", list)
-  .option("--sandbox <name>", "bwrap, or none to run model-written code unprotected")
+  .option("--sandbox <name>", "bwrap, docker, podman, or none to run model-written code unprotected")
   .addHelpText("after", example("worker --queue redis://localhost:6379 --concurrency 16"))
   .action(async (flags) => {
     const { worker } = await import("../../app/worker/index.js");

@@ -67,7 +67,7 @@ export function addExecutionFlags<Args extends unknown[], Flags extends OptionVa
     .addOption(maxTokensFlag())
     .option("--concurrency <n>", "rollouts at once (default: 8; 256 with --queue)", whole(1))
     .option("--max-sandboxes <n>", "sandboxed rollouts at once, counting each replica", whole(1))
-    .option("--sandbox <name>", "bwrap, or none to run model-written code unprotected")
+    .option("--sandbox <name>", "bwrap, docker, podman, or none to run model-written code unprotected")
     .option("--queue <url>", "send rollouts to workers, through this Valkey or Redis server")
     .option("--evaluation-cache <dir>", "share validate and test rollouts with other jobs")
     .addOption(

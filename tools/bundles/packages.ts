@@ -2,6 +2,7 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileS
 import { dirname, join } from "node:path";
 import { messageOf } from "../../core/errors.js";
 import { fileName } from "../../core/file-name.js";
+import { outputOfProgram } from "../../sandbox/programs.js";
 import { assetPath } from "../../system/assets.js";
 import { cachePath } from "../../system/cache.js";
 import { makeOnce } from "../../system/files.js";
@@ -56,7 +57,8 @@ export async function fetchPackages({ key, target, requirements }: PackageReques
       ...["--target", site, `--python-version=${version}`],
       ...platforms.map((platform) => `--platform=${platform}_${machine}`),
     ];
-    await outputOf([...command, ...requirements], { cwd: dirname(site), timeoutMs: FETCH_TIMEOUT_MS });
+    const errand = { reads: [assetPath("tools/bundles")], fills: [dirname(site)], timeoutMs: FETCH_TIMEOUT_MS };
+    await outputOfProgram([...command, ...requirements], { ...errand, cwd: dirname(site) });
     useSandboxPython(join(site, "bin"));
     await outputOf(["chmod", "-R", "a+rX", site]);
   });

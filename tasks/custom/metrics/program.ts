@@ -5,6 +5,7 @@ import { InputError } from "../../../core/errors.js";
 import type { TaskContext } from "../../../core/task.js";
 import type { CommandResult } from "../../../core/workspace.js";
 import { chooseSandbox } from "../../../sandbox/choose.js";
+import { fromImage } from "../../../sandbox/installed.js";
 import { mountProject } from "../../../sandbox/project.js";
 import { startShell } from "../../../sandbox/shell.js";
 import { runProgram, which } from "../../../system/process.js";
@@ -35,9 +36,9 @@ export function runHere(command: string[], dir: string): Scorer {
 /** For a scorer that runs the model's code. Each run gets a private copy of its project, without the rows or any key. */
 export async function runSandboxed(command: string[], named: string[], context: TaskContext): Promise<Scorer> {
   const { dir } = context;
-  requireProgram(command, dir);
   const sandbox = await chooseSandbox(context);
-  const project = await mountProject({ command, named, dir, source: "The scorer" });
+  if (!fromImage(command[0] ?? "")) requireProgram(command, dir);
+  const project = await mountProject({ command, named, dir, source: "The scorer", notice: context.notice });
   const run: Scorer["run"] = async (stdin, timeoutMs) => {
     const shell = await startShell(sandbox, project.shell);
     const result = await shell
