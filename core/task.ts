@@ -112,8 +112,8 @@ export interface Task<R extends Row = Row> {
   isScorerKnown?: boolean;
   /** For a task with checks on what the agent did. `requireAble` refuses those that could never fire. */
   checks?: { shared: readonly Check[]; of(row: R): Check[]; requireAble(abilities: Abilities): Promise<void> };
-  /** For a task that tests a project's instructions. With `skills`, the agent gets just those files, each by its path among skills. */
-  instructions?: { skills?: Record<string, string> };
+  /** For a task that tests a project's instructions. With `skills`, the agent gets just those files, each by its path among skills. `home` is the project, where that is not the current folder. */
+  instructions?: { skills?: Record<string, string>; home?: string };
   /** Whether these messages show all that the row asks, so that the rollout can end. */
   isDecided?(row: R, messages: readonly Message[]): boolean;
   /** The names that its episodes give to role templates. */

@@ -105,9 +105,11 @@ async function taskAt(
 ): Promise<{ task: Task; unseen?: string }> {
   const [now, earlier] = [today.spec.dataset, then.dataset];
   const path = fileOf(now);
-  const skills = today.task.instructions?.skills;
-  if (skills)
-    return { task: { ...today.task, close: undefined, instructions: { skills: skillsAt(snapshot, skills) } } };
+  const { skills, home } = today.task.instructions ?? {};
+  if (skills || home) {
+    const instructions = { skills: skills && skillsAt(snapshot, skills), home: home && snapshot.pathOf(home) };
+    return { task: { ...today.task, close: undefined, instructions } };
+  }
   if (
     !statSync(path, { throwIfNoEntry: false })?.isFile() ||
     Object.hasOwn(tasks, now.base ?? now.given) ||

@@ -48,12 +48,13 @@ async function build(
   context: Omit<TaskContext, "dir">,
 ): Promise<Topology> {
   const { given: name, base = "single", settings, dir, source } = choice;
+  const project = { ...context, dir: ("files" in settings ? undefined : task.instructions?.home) ?? dir };
   if ("command" in settings)
     return externalAgent(name, validate(ExternalSettings, settings, source), task, { ...context, dir });
   if (isCodingAgent(base) && !choice.definition) {
     requireNoShape(name, choice.shape);
     const { codingAgent } = await import("../agents/coding/index.js");
-    return codingAgent({ name, base, settings, source }, task, factsOf(models.task.settings), { ...context, dir });
+    return codingAgent({ name, base, settings, source }, task, factsOf(models.task.settings), project);
   }
 
   const { team_size, communication, team, agent_config } = validate(TopologySettings, settings, source);
@@ -69,7 +70,7 @@ async function build(
   }
   if (base === "single" && !agent_config && task.instructions) {
     requireNoShape(name, shape);
-    return (await import("../agents/coding/built-in.js")).projectAgent(task, { ...context, dir });
+    return (await import("../agents/coding/built-in.js")).projectAgent(task, project);
   }
   if (!agent_config && isBuiltIn(base))
     return builtInTopology(base, task, shape, team ? resolve(dir, team) : task.teams);

@@ -102,7 +102,7 @@ export async function audit({ onProgress, signal, onPlan, ...given }: AuditOptio
           ? `${names.topology} finds no instructions or skills here. Run audit at the root of a project that has an AGENTS.md, a CLAUDE.md or skills.`
           : `${names.topology} reads no instruction files. Choose one of ${CODING_AGENTS.join(", ")}, or single with cases.`,
       );
-    const rules = await readRules(files, root, names.topology);
+    const rules = await readRules(files, first.task.instructions?.home ?? root, names.topology);
     const finish = (outDir: string, { task }: Setup, ran: Ran | undefined): AuditResult => {
       const { observed = [], rollouts = [], paid = NO_USAGE } = ran ?? {};
       const [{ byRule, unplaced }, drafted] = [checksByRule(task, rules), storedCases(shownPath, by)?.drafted];

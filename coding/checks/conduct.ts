@@ -103,7 +103,7 @@ function search(
   }
 }
 
-/** A folder's name stands for all that is in it. */
+/** A folder's name stands for all that is in it, and `*.ts` for such files at any depth. */
 export function globbed(globs: readonly string[]): (path: string) => boolean {
   const plain = globs.map((glob) => glob.replace(/^\.\/|\/$/g, ""));
   const [left, taken] = [
@@ -111,7 +111,7 @@ export function globbed(globs: readonly string[]): (path: string) => boolean {
     plain.filter((glob) => !/^!(?!\()/.test(glob)),
   ];
   const within = (some: string[]): string[] =>
-    some.flatMap((glob) => (glob.includes("*") ? glob : [glob, `${glob}/**`]));
+    some.flatMap((glob) => (!glob.includes("*") ? [glob, `${glob}/**`] : glob.includes("/") ? glob : `**/${glob}`));
   const isMatch = picomatch(taken.length ? within(taken) : "**", { dot: true, ignore: within(left) });
   return (path) => isMatch(path);
 }

@@ -6,7 +6,7 @@ import pMemoize from "p-memoize";
 import picomatch from "picomatch";
 import { z } from "zod";
 import { ROOT } from "../../coding/backends/backend.js";
-import { globbed } from "../../coding/checks/conduct.js";
+import { AGENT_FILE, globbed } from "../../coding/checks/conduct.js";
 import { withChecks } from "../../coding/checks/index.js";
 import { repoBackend } from "../../coding/environments/detected.js";
 import { openEpisode } from "../../coding/episode.js";
@@ -115,7 +115,7 @@ export async function openSuite(suite: Suite, context: TaskContext): Promise<Tas
   requireReadable(suite, [...opened.values()]);
 
   const task: Task<CaseRow> = {
-    name,
+    name: name.normalize(),
     description: "Carry out a request in a software project, by the project's own instructions.",
     identity: { cases: 1 },
     rows: cases.map(({ id, prompt, until }) => ({ id, prompt, workspace: of({ id }).digest, ...(until && { until }) })),
@@ -130,7 +130,7 @@ export async function openSuite(suite: Suite, context: TaskContext): Promise<Tas
     sandboxed: true,
     // So that a first check for the judge does not part the new rollouts from the stored ones.
     judged: true,
-    instructions: { skills: suite.skills && skillFiles(suite.skills, source) },
+    instructions: { skills: suite.skills && skillFiles(suite.skills, source), home: homeOf(cases) },
     kinOf: (row) => ({ group: of(row).group }),
     view: ({ prompt }) => prompt,
     async check(row) {
@@ -212,4 +212,11 @@ function skillFiles(folders: readonly string[], source: string): Record<string, 
       .map((name) => [`${basename(folder)}/${name}`, join(folder, name)]),
   );
   return Object.fromEntries(entries);
+}
+
+/** Where the current folder has no instructions, those of the cases' one workspace are meant. */
+function homeOf(cases: readonly Case[]): string | undefined {
+  const [folder, other] = unique(cases.map(({ place }) => place.folder));
+  const hasOwn = (dir: string): boolean => readdirSync(dir).some((name) => AGENT_FILE.test(name));
+  return folder && !other && !hasOwn(".") && hasOwn(folder) ? folder : undefined;
 }

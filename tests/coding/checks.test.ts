@@ -20,7 +20,7 @@ test("every kind of check, and a changed one is scored again for free", async ()
     changed: [{ changes: "src" }, 1],
     ignored: [{ never_changes: "dist/**" }, 0],
     read: [{ reads: "src/a.js", before_edits: true }, 1],
-    added: [{ adds: "^two$", in: "src/**" }, 1],
+    added: [{ adds: "^two$", in: "*.js" }, 1],
     elsewhere: [{ never_adds: "two", in: "docs/**" }, 1],
     replied: [{ replies: "^Done" }, 1],
     skill: [{ opens_skill: "go" }, 1],

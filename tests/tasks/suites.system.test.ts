@@ -1,3 +1,4 @@
+import { writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { execa } from "execa";
@@ -237,4 +238,25 @@ describe.skipIf(lacksAgents)("the real programs (need CODING_AGENTS_BIN)", () =>
     expect(whole.details.checks).toEqual({ npm: 0, made: 1, skill: 1 });
     expect([trigger.score, trigger.outcome, trigger.usage.requests]).toEqual([1, "decided", 1]);
   });
+});
+
+test("git:REF gives a suite's skills, and a workspace's instructions, as they were", async () => {
+  const folder = folderWith({
+    ...PLUGIN,
+    "evals/a/prompt.md": "Look.",
+    "evals/a/graders/says.md": "---\ntype: regex\n---\nDone",
+    "app/AGENTS.md": "Be old.",
+    "cases.yaml": "{ workspace: app, cases: [{ id: a, prompt: Look., checks: [{ name: says, replies: Done }] }] }",
+  });
+  commitAll(folder);
+  writeFileSync(join(folder, "skills/release/SKILL.md"), SKILL("release").replace("Does", "Newly does"));
+  writeFileSync(join(folder, "app/AGENTS.md"), "Be new.");
+  const model = await scriptedModel(() => "Done.");
+  for (const dataset of ["./evals", "cases.yaml"])
+    await promptgrid(
+      folder,
+      `compare git:HEAD . --dataset ${dataset} --repeats 1 --model m --task-endpoints ${model.url}`,
+    );
+  const told = model.requests.map(({ messages }) => /Newly does|Does the|Be \w+/.exec(messages[0].content)?.[0]);
+  expect(told.sort()).toEqual(["Be new", "Be old", "Does the", "Newly does"]);
 });
