@@ -13,6 +13,8 @@ const Marked = z.object({ identity: z.unknown().optional() });
 const MARKS = { "run.json": "run", "compare.json": "comparison", "grade.json": "grade" } as const;
 /** The parts of an identity that engine 1 lacked, or that only it had. */
 const UNSHARED = ["engine", "reminders", "model_name", "judge_name", "reflection_name", "price", "numpy"];
+/** The methods whose settings were other ones in engine 1. */
+const RESET_METHODS = ["pool", "race"];
 
 /** A folder's `work.json`. Engine 1 wrote none, and is known by its other files. */
 export function readWork(dir: string): WorkFile | undefined {
@@ -38,5 +40,8 @@ export function readWork(dir: string): WorkFile | undefined {
 export function acrossEngines(identity: unknown): unknown {
   const text = canonical(identity);
   const dropped = text.includes('"judge":{') ? UNSHARED : [...UNSHARED, "scorer"];
-  return JSON.parse(text, (key, value) => (dropped.includes(key) ? undefined : value));
+  return JSON.parse(text, (key, value) => {
+    if (key === "method" && RESET_METHODS.includes(value?.base)) return { ...value, settings: undefined };
+    return dropped.includes(key) ? undefined : value;
+  });
 }

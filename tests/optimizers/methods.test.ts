@@ -20,8 +20,8 @@ const QUICK: Record<string, object> = {
   tavo: { train_batch: 2 },
   hivemind: { coalition_batch: 2, gate_batch: 3 },
 };
-/** `race` is another name for `pool`. */
-const SEARCHING = Object.keys(methods).filter((name) => !["identity", "race"].includes(name));
+/** `race` is another name for `pool`, and `prune` needs an audit. */
+const SEARCHING = Object.keys(methods).filter((name) => !["identity", "race", "prune"].includes(name));
 
 const outcome = ({ incumbent, stop, charged, rollouts, proposals, verdicts }: Searched) => ({
   incumbent,
