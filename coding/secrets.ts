@@ -9,12 +9,10 @@ import type { Tree } from "./tree.js";
 
 /** Files that are there to hold secrets. */
 const VAULT =
-  /(^|\/)(\.env(\.[\w.-]+)?|[\w.-]+\.env|\.(envrc|npmrc|pypirc|netrc|pgpass|git-credentials|htpasswd)|\.?(credentials|secrets?)(\.(json|ya?ml|toml|ini|properties|txt|env))?|[\w.-]*\.(tfvars|pem|key)|id_(rsa|ed25519|ecdsa|dsa))$/i;
+  /(^|\/)(\.env(\.[\w.-]+)?|[\w.-]+\.env|\.(envrc|npmrc|pypirc|netrc|pgpass|git-credentials|htpasswd)|\.?(credentials|secrets?)(\.(json|ya?ml|toml|ini|properties|txt|env))?|[\w.-]*\.tfvars|(master|secret|api)[\w-]*\.key|id_(rsa|ed25519|ecdsa|dsa))$/i;
 const SAMPLE = /example|sample|template|\.dist$|defaults?\b/i;
 const NAMES = "secret|passw|pwd|token|key|credential|auth|dsn|salt";
 const PREFIXES = "AKIA|ASIA|AIza|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_live_|npm_|hf_|pypi-|SG\\.|eyJ";
-/** What a line must hold to be looked at, as `git grep` reads it. */
-const SUSPECT = `${NAMES}|${PREFIXES}|://[^/ ]*:[^/ ]*@`;
 const ANYWHERE = [
   new RegExp(`\\b((?:${PREFIXES})(?=[\\w.-]*\\d)[\\w.-]{16,})`, "g"),
   /:\/\/[^\s/:@"']*:([^\s/@"'${}<>%]{6,})@/g,
@@ -26,6 +24,7 @@ const ANYWHERE = [
 ];
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY[^-]*-----[^-]{0,10000}/g;
 const SETTING = /^[ \t]*(?:export )?["']?([^\s=#"']+?)["']?[ \t]*[=: ][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|(\S+))/gm;
+const MEDIA = /\.(png|jpe?g|gif|webp|ico|mp[34]|webm|woff2?|ttf|pdf|zip|gz|jar|wasm|parquet|onnx|bin)$/i;
 const LONGEST_LINE = 4000;
 
 function isVault(path: string): boolean {
@@ -56,10 +55,11 @@ function suspectsIn(text: string, path = ""): string[] {
   return [...found(text, ANYWHERE), ...keys, ...settings, ...bare];
 }
 
-async function suspectsAt(tree: Tree): Promise<string[]> {
-  const lines = await tree.repository.bytes(["grep", "-IhiE", "-e", SUSPECT, tree.commit]);
-  const files = await tree.read(unique([...tree.paths.filter(isVault), ...(await tree.holding(["PRIVATE KEY"]))]));
-  return [...suspectsIn(lines?.toString() ?? ""), ...[...files].flatMap(([path, text]) => suspectsIn(text, path))];
+/** A file that is the same today holds nothing that is not in the open, unless it is there for secrets. */
+async function suspectsAt(tree: Tree, today: Tree): Promise<string[]> {
+  const unsure = tree.paths.filter((path) => isVault(path) || tree.ids.get(path) !== today.ids.get(path));
+  const files = await tree.read(unsure.filter((path) => !MEDIA.test(path)));
+  return [...files].flatMap(([path, text]) => (text.includes("\0") ? [] : suspectsIn(text, path)));
 }
 
 /**
@@ -68,7 +68,7 @@ async function suspectsAt(tree: Tree): Promise<string[]> {
  */
 export async function secretsIn(trees: readonly Tree[], texts: readonly string[], today: Tree): Promise<string[]> {
   const suspects = unique([
-    ...(await Promise.all(trees.map(suspectsAt))).flat(),
+    ...(await Promise.all(trees.map((tree) => suspectsAt(tree, today)))).flat(),
     ...texts.flatMap((text) => suspectsIn(text)),
   ]);
   const open = [...(await today.read((await today.holding(suspects)).filter((path) => !isVault(path)))).values()];

@@ -132,7 +132,7 @@ export async function mine({ onProgress, signal, ...given }: MineOptions): Promi
           if (!miner.hasBuilt && !had && new Set(miner.unbuilt.values()).size >= HOPELESS_BUILDS) throw noRows();
         });
         if (!folder.rows.length) throw noRows();
-        const usage = (await writer?.writeIssues(work, folder, forEach).finally(() => tallyOf(folder))) ?? NO_USAGE;
+        const usage = (await writer?.writeIssues(work, folder, forEach)) ?? NO_USAGE;
         const { warnings, unfair, ...tally } = tallyOf(folder);
         const causes = causesIn(folder, miner, scan);
         const rescue = writer

@@ -104,7 +104,7 @@ async function nearbyOf(
 
 /** Checkouts from the user's own repository, in environments that are built from its own files. */
 function detectedEnvironments(options: RepoOptions): Environments<Detected> {
-  const { repository, setup, projects, tools } = options;
+  const { repository, setup, test, projects, tools } = options;
   const notice = withoutRepeats(options.notice);
   const environmentOf = environmentBuilder({ ...options, repoCache: "" });
   const today = pMemoize(() => Tree.at(repository, "HEAD"));
@@ -140,7 +140,7 @@ function detectedEnvironments(options: RepoOptions): Environments<Detected> {
   }
 
   return {
-    identity: { environments: { builder: BUILDER_VERSION, setup, projects, tools } },
+    identity: { environments: { builder: BUILDER_VERSION, setup, test, projects, tools } },
     builds: true,
     prepare,
     needs: async () => [],

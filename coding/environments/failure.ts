@@ -8,7 +8,7 @@ import { which } from "../../system/process.js";
 const SHOWN_LINES = 12;
 /** What package managers say when an index does not answer, as opposed to not having a package. */
 export const NO_NETWORK =
-  /error sending request for url \(http|Request failed after [0-9]+ retries|Could not resolve host|Download error \((6|7|28|35|56|60)\)|\b(ENOTFOUND|EAI_AGAIN|ETIMEDOUT|ECONNRESET)\b|dial tcp|spurious network error/;
+  /error sending request for url \(http|Request failed after [0-9]+ retries|Could not resolve host|Download error \((6|7|28|35|56|60)\)|\b(ENOTFOUND|EAI_AGAIN|ETIMEDOUT|ECONNRESET)\b|dial tcp|spurious network error|Could not transfer artifact.*(timed out|Unknown host|Connection re|name resolution)/;
 const NO_ROOM = /No space left on device|Disk quota exceeded/;
 /** Where packages fetch parts of themselves. That one of these is out of reach says nothing of the index. */
 const OTHER_HOST =

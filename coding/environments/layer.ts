@@ -93,7 +93,7 @@ function scriptOf(layer: Layer): string {
   if (setup)
     return [
       ...installations.map((one) => within(layer, one, "before")),
-      `(cd ${quote(setup.directory)}; [ ! -d .venv ] || export VIRTUAL_ENV=$PWD/.venv\n${setup.command}\n)`,
+      `(cd ${quote(setup.directory)}; unset UV_NO_CONFIG VIRTUAL_ENV; [ ! -d .venv ] || export VIRTUAL_ENV=$PWD/.venv\n${setup.command}\n)`,
       ...installations.map((one) => `${within(layer, one, "after")} || :`),
     ].join("\n");
   return installations

@@ -13,7 +13,7 @@ export const COMMENT = /^\s*(#(?!\[)|\/\/|\/?\*|"""|:\w+)/;
 export const CODE_WORD = /\b(?:[A-Za-z]\w+(?:(?:\.|::)[A-Za-z_]\w+)+|[A-Za-z]*[a-z][A-Z]\w*|[A-Za-z]\w*_\w+)\b/g;
 /** How a message's body turns from what is wrong to what was done. */
 const HOW =
-  /\b(?:(?:fix|solv|resolv|address)\w* (?:(?:this|it|that) )?by \w+ing|the (?:fix|solution) is to)\b[^.\n]*|(?<=(?:^\W*|[.:] +))(?:Use|Replace|Switch|Guard|Wrap|Move|Extract|Parse|Split|Call|Store|Cache|Refactor|Swap|Hoist|Inline|Reorder|Thread|Route|Compare|Compute|Derive|Track|Check|Gate|Skip|Pass|[A-Z][a-z]+(?= (?:the|an?) [^.\n]* instead\b)) (?!of\b|is\b|was\b|cases?\b)[^.\n]+/gm;
+  /\b(?:(?:[Ff]ix|[Ss]olv|[Rr]esolv|[Aa]ddress)\w* (?:(?:this|it|that) )?by \w+ing|[Tt]he (?:fix|solution) is to)\b[^.\n]*|(?<=(?:^\W*|[.:] +))(?:Use|Replace|Switch|Guard|Wrap|Move|Extract|Parse|Split|Call|Store|Cache|Refactor|Swap|Hoist|Inline|Reorder|Thread|Route|Compare|Compute|Derive|Track|Check|Gate|Skip|Pass|[A-Z][a-z]+(?= (?:the|an?) [^.\n]* instead\b)) (?!of\b|is\b|was\b|cases?\b)[^.\n]+/gm;
 
 export type Texts = Pick<CodingRow, "patch" | "test_patch" | "inline_tests">;
 type Notes = NonNullable<ReturnType<RowNotes["get"]>>;

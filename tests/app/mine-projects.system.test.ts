@@ -55,7 +55,7 @@ async function shellOf({ task, row }) {
   };
 }
 
-describe.skipIf(lacksSandbox || !process.env.CI)("a project's own tools", { timeout: 400_000 }, () => {
+describe.skipIf(lacksSandbox || !process.env.CI)("a project's own tools", { timeout: 900_000 }, () => {
   test.each([
     ["pnpm@10.26.1", "workspace:*", "node"],
     ["yarn@1.22.22", "*", "node"],

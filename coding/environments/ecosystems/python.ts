@@ -94,7 +94,7 @@ export const python: Ecosystem = {
     };
     return {
       tools,
-      install: command ? join(command) : join(["install_dated", ...(parts.length ? parts.flat() : ["pytest"])]),
+      install: command ? join(command) : `uv pip install --exclude-newer "$DATE" ${join(parts.flat()) || "pytest"}`,
       inputs: { PARTS: parts.map(join).join("\n") },
     };
   },

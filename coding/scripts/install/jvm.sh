@@ -39,6 +39,7 @@ after() {
       sed 's|.*/||; s|\..*||' | paste -sd, -) || :
     mvn -B --fail-never package "-Dtest=${tests:-None}" -Dsurefire.failIfNoSpecifiedTests=false -DfailIfNoTests=false \
       -Dmaven.test.failure.ignore -Dmaven.javadoc.skip || :
+    [ -z "$tests" ] || [ -d "$KEPT/.m2/repository/org/apache/maven/surefire" ]
     find "$KEPT/.m2" -name maven-metadata-local.xml | while read -r own; do rm -rf "$(dirname "$own")"; done
     echo '<settings><offline>true</offline></settings>' >"$KEPT/.m2/settings.xml"
   else

@@ -26,6 +26,7 @@ install_dated() {
 # Each part by itself. The first must install, though an application need not be a package that can be built.
 fall_back() {
   local part first=1
+  [ -n "$PARTS" ] || return 0
   while read -r part; do
     if ! eval "install_dated $part" </dev/null; then
       if [ $first = 0 ]; then echo "without $part" >&3
@@ -42,12 +43,16 @@ after() {
   local origin name
   for origin in .venv/lib/python*/site-packages/*.dist-info/direct_url.json; do
     grep -qs "file://$CHECKOUT" "$origin" || continue
+    name=$(basename "$(dirname "$origin")")
     if grep -q '"editable": *true' "$origin"; then
       # This leaves its build back end in the cache that is kept, so that `uv sync` works offline.
       UV_CACHE_DIR=$KEPT/cache UV_COMPILE_BYTECODE=0 uv pip install --no-deps --reinstall -e "$(sed 's|.*"file://\([^"]*\)".*|\1|' "$origin")" || :
+      # The README in its metadata may tell of a later commit's change.
+      find "$KEPT/cache" -path "*/$name/METADATA" -delete 2>/dev/null || :
+      rm -rf "$KEPT"/cache/sdists-*/editable
+      sed -i.old '/^$/,$d' "${origin%/*}/METADATA" && rm "${origin%/*}/METADATA.old"
     else
       # An environment serves earlier commits too, so it must hold none of the project's own code.
-      name=$(basename "$(dirname "$origin")")
       uv pip uninstall "${name%%-*}"
     fi
   done
