@@ -5,6 +5,7 @@ import { hash } from "../../core/hash.js";
 import { groupBy, unique } from "../../core/lists.js";
 import type { Mount } from "../../core/workspace.js";
 import { SYSTEM_PATH } from "../../sandbox/sandbox.js";
+import { assetPath } from "../../system/assets.js";
 import { ROOT } from "../backends/backend.js";
 import type { Tree } from "../tree.js";
 import type { Builder } from "./build-shell.js";
@@ -20,6 +21,7 @@ export interface Environment extends Pick<BuiltLayer, "digest" | "kept" | "leftO
   mounts: Mount[];
 }
 
+const GIT_SETTINGS = "/.promptgrid/gitconfig";
 const MANAGERS = Object.values(ECOSYSTEMS).flatMap(({ managers }) => managers);
 
 /** Gives a function that builds environments, and shares each layer among all that need it. */
@@ -85,6 +87,7 @@ export function environmentBuilder(builder: Builder): (tree: Tree, dependencies:
       .join(", ");
     const path = [...layers.flatMap((layer) => layer.path), ...Object.values(programs).map(({ bin }) => bin)];
     const mounts = [...layers, ...Object.values(programs)].flatMap((part) => part.mounts);
+    mounts.push({ source: assetPath("coding/environments/gitconfig"), target: GIT_SETTINGS, mode: "read" });
     const python = dependencies.layers
       .flatMap((layer) => layer.installations)
       .filter(({ language }) => language === "python");
@@ -97,6 +100,7 @@ export function environmentBuilder(builder: Builder): (tree: Tree, dependencies:
       env: {
         ...Object.assign({}, ...layers.map(({ env }) => env)),
         ...(project && { VIRTUAL_ENV: `${project}/.venv`, PYTHONPATH: `${project}:${project}/src` }),
+        GIT_CONFIG_SYSTEM: GIT_SETTINGS,
         PATH: [...unique(path), SYSTEM_PATH].join(":"),
       },
       kept: groupBy(

@@ -1,6 +1,6 @@
 // One layer's dependencies, installed once for each distinct set. Only this step has a network.
 
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync } from "node:fs";
+import { mkdirSync, readdirSync, renameSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
 import { quote } from "shlex";
 import { z } from "zod";
@@ -11,7 +11,6 @@ import { SYSTEM_PATH } from "../../sandbox/sandbox.js";
 import { readAsset } from "../../system/assets.js";
 import { buildOnce, findBuilt } from "../../system/build-once.js";
 import { cachePath } from "../../system/cache.js";
-import { writeWhole } from "../../system/files.js";
 import { withLock } from "../../system/lock.js";
 import { copyTree, removeScratch } from "../../system/scratch.js";
 import { ROOT } from "../backends/backend.js";
@@ -119,14 +118,17 @@ function keepInstalled(tree: Tree, checkout: string, into: string, folder = ".")
   });
 }
 
-/** Starts from the caches of the last build of these projects, so that one new dependency costs only itself. */
-async function carryOver(layer: Layer, last: string, draft: string): Promise<void> {
-  for (const language of languagesOf(layer))
-    for (const cache of (ECOSYSTEMS[language].carried ?? []).map((path) => join(language, path))) {
-      if (!existsSync(join(last, cache))) continue;
-      mkdirSync(dirname(join(draft, cache)), { recursive: true });
-      await copyTree(join(last, cache), join(draft, cache));
-    }
+/**
+ * The caches that all builds of these projects fill, so that a new dependency costs only itself and a build that was
+ * killed goes on. Each is at `path` in `family`, and in the layer.
+ */
+function cachesOf(layer: Layer): { path: string; target: string }[] {
+  return languagesOf(layer).flatMap((language) =>
+    (ECOSYSTEMS[language].carried ?? []).map((cache) => ({
+      path: join(language, cache),
+      target: `${homeOf(language)}/${cache}`,
+    })),
+  );
 }
 
 async function install(
@@ -134,14 +136,20 @@ async function install(
   tree: Tree,
   layer: Layer,
   tools: Tools,
-  draft: string,
+  { draft, family }: { draft: string; family: string },
 ): Promise<z.infer<typeof Facts>> {
   const { repository, commit } = tree;
   const [checkout, languages] = [join(draft, "checkout"), languagesOf(layer)];
-  const shared = languages.map((language): Mount => {
-    const source = cachePath("environments", "downloads", language);
-    for (const folder of [source, join(draft, language, "shared")]) mkdirSync(folder, { recursive: true });
-    return { source, target: `${homeOf(language)}/shared`, mode: "write" };
+  const shared = [
+    ...languages.map((language) => ({
+      source: cachePath("environments", "downloads", language),
+      path: join(language, "shared"),
+      target: `${homeOf(language)}/shared`,
+    })),
+    ...cachesOf(layer).map((cache) => ({ ...cache, source: join(family, cache.path) })),
+  ].map(({ source, path, target }): Mount => {
+    for (const folder of [source, join(draft, path)]) mkdirSync(folder, { recursive: true });
+    return { source, target, mode: "write" };
   });
   for (const name of ["checkout", "home"]) mkdirSync(join(draft, name));
   await checkOutFrom(repository.gitDir, { repo: "the repository", version: "", base_commit: commit }, checkout);
@@ -169,6 +177,12 @@ async function install(
       npm_config_allow_remote: "all",
     },
   });
+  for (const { path: cache } of cachesOf(layer)) {
+    // Where there is no sandbox, the build has filled the layer's own.
+    if (readdirSync(join(draft, cache)).length) continue;
+    await removeScratch(join(draft, cache));
+    await copyTree(join(family, cache), join(draft, cache));
+  }
   const kept = keepInstalled(tree, checkout, join(draft, "tree"));
   await removeScratch(checkout);
   const said = (word: string): string[] =>
@@ -185,7 +199,7 @@ export async function buildLayer(builder: Builder, tree: Tree, layer: Layer, too
   const family = cachePath(
     "environments",
     "mined",
-    `last-${hash(tree.repository.gitDir, languagesOf(layer), versions)}`,
+    `caches-${hash(tree.repository.gitDir, languagesOf(layer), versions)}`,
   );
   const digest = hash(BUILDER_VERSION, layer.key, versions);
   const home = cachePath("environments", "mined", digest);
@@ -193,12 +207,7 @@ export async function buildLayer(builder: Builder, tree: Tree, layer: Layer, too
   const { folder, facts } =
     findBuilt(home, Facts) ??
     (await withLock(family, () =>
-      buildOnce(home, Facts, async (draft) => {
-        if (existsSync(family)) await carryOver(layer, readFileSync(family, "utf8"), draft);
-        const made = await install(builder, tree, layer, tools, draft);
-        writeWhole(family, draft);
-        return made;
-      }),
+      buildOnce(home, Facts, (draft) => install(builder, tree, layer, tools, { draft, family })),
     ));
   // Another row could do without this project. For this one, its failure is the answer.
   const lacking = layer.installations.filter(({ isNeeded, directory }) => isNeeded && facts.failed.includes(directory));

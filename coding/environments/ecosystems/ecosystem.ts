@@ -44,7 +44,7 @@ export interface Ecosystem {
   offline: Record<string, string>;
   /** Where a project's own programs lie. */
   bin?: string;
-  /** Caches in its folder, which the next build starts from. */
+  /** Caches in its folder, which all builds for one repository share. */
   carried?: string[];
   /** How a file of tests is run in its own package. `build` is a step that the tests may turn out to need. */
   kitOf(tree: Tree, directory: string, file: string, source: string): KitChoice | undefined;

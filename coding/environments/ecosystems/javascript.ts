@@ -72,7 +72,9 @@ function kitFrom(runner: string, script = ""): KitChoice {
   if (runner === "vitest") return { runner, ...command("vitest run", "vitest run", ...config) };
   if (runner === "bun test") return { runner: "bun", ...command(runner, runner, ...config) };
   if (runner === "node" || runner === "tsx") {
-    const loaders = flags(/--(import|loader|require|conditions)[ =]\S+|--experimental-(?!test-cov)\S+/g);
+    const loaders = flags(
+      /(?<=\s)(--(import|loader|require|conditions|env-file\S*?|test-concurrency|test-timeout)|-r)[ =]\S+|--(experimental-(?!test-cov)|expose-|test-force-exit)\S*/g,
+    );
     return { runner: "node", ...command("", runner, ...loaders, "--test") };
   }
   if (runner === "mocha") {
