@@ -12,16 +12,16 @@ export const CHECKOUT_MB = 80;
 export const IMPORT_IN_PLACE = { PYTHONPATH: [ROOT, `${ROOT}/src`, `${ROOT}/lib`].join(":") };
 
 /** The user's own git settings, such as autocrlf, must not shape a checkout. */
-function inBash(folder: string, lines: string[], failure: string): Promise<string> {
+function inShell(folder: string, lines: string[], failure: string): Promise<string> {
   const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1" };
-  return outputOf(["bash", "--norc", "-c", lines.join("\n")], { cwd: folder, env }).catch((error: unknown) =>
+  return outputOf(["sh", "-c", lines.join("\n")], { cwd: folder, env }).catch((error: unknown) =>
     Promise.reject(new Outage(`${failure}: ${messageOf(error)}`)),
   );
 }
 
 /** Runs one of our own scripts in a checkout that no model has touched. */
 export async function runInCheckout(folder: string, lines: string): Promise<void> {
-  await inBash(folder, [lines], `Cannot prepare the checkout in ${folder}`);
+  await inShell(folder, [lines], `Cannot prepare the checkout in ${folder}`);
 }
 
 /** Fills an empty folder with the row's base commit, and no other history. `then` is a script to run there. */
@@ -44,19 +44,19 @@ export async function checkOutFrom(
     TAG: row.version && `v${row.version}`,
   };
   const steps = [script("new-git", inputs), "git read-tree -u --reset HEAD", then];
-  await inBash(folder, steps, `Cannot check out ${row.repo} at ${row.base_commit} from ${SOURCE}`);
+  await inShell(folder, steps, `Cannot check out ${row.repo} at ${row.base_commit} from ${SOURCE}`);
 }
 
 /** Checks out the submodules that live on GitHub. They come from the same cache of clones. */
 export async function checkOutSubmodules(checkout: string, clones: Clones): Promise<void> {
-  const listing = await inBash(checkout, [script("list-submodules")], "Cannot list the submodules");
+  const listing = await inShell(checkout, [script("list-submodules")], "Cannot list the submodules");
   for (const [, commit = "", repo = "", path = ""] of listing.matchAll(
     /^([0-9a-f]{40}) \S+github\.com[:/](\w[\w.-]*\/\w[\w.-]*?)(?:\.git)? (.+)$/gm,
   )) {
     const SOURCE = await cloneWith(repo, commit, clones);
     const inputs = { SOURCE, GIT_DIR: ".git", BASE: commit, TIP: commit, TAG: "" };
     const steps = [script("new-git", inputs), "git read-tree -u --reset HEAD", "unset GIT_DIR"];
-    await inBash(join(checkout, path), steps, `Cannot check out the submodule ${repo}`);
-    await inBash(checkout, ["git submodule --quiet init"], `Cannot register the submodule ${repo}`);
+    await inShell(join(checkout, path), steps, `Cannot check out the submodule ${repo}`);
+    await inShell(checkout, ["git submodule --quiet init"], `Cannot register the submodule ${repo}`);
   }
 }

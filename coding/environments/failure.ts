@@ -1,9 +1,9 @@
 import pMemoize from "p-memoize";
 import { CheckFailed, Paused } from "../../core/errors.js";
 import { fileName } from "../../core/file-name.js";
+import { hasProgram } from "../../sandbox/programs.js";
 import { cachePath } from "../../system/cache.js";
 import { writeWhole } from "../../system/files.js";
-import { which } from "../../system/process.js";
 
 const SHOWN_LINES = 12;
 /** What package managers say when an index does not answer, as opposed to not having a package. */
@@ -63,7 +63,7 @@ export class BuildFailed extends CheckFailed {
 }
 
 function causeIn(log: string): Cause | undefined {
-  if (/\b(gcc|g\+\+|cc)\b/.test(log) && !(which("gcc") && which("g++")))
+  if (/\b(gcc|g\+\+|cc)\b/.test(log) && !(hasProgram("gcc") && hasProgram("g++")))
     return { reason: "it needs a compiler", next: "Install one with `sudo apt-get install build-essential`." };
   for (const [pattern, { reason, next }] of CAUSES) {
     const name = pattern.exec(log)?.slice(1).join("");

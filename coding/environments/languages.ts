@@ -5,6 +5,7 @@ import { dirname } from "node:path";
 import pMemoize from "p-memoize";
 import { InputError } from "../../core/errors.js";
 import type { Mount } from "../../core/workspace.js";
+import { standIn } from "../../sandbox/programs.js";
 import { SYSTEM_PATH } from "../../sandbox/sandbox.js";
 import { outputOf } from "../../system/process.js";
 import { ROOT } from "../backends/backend.js";
@@ -45,6 +46,10 @@ async function ask(language: string, ...command: string[]): Promise<string> {
 
 /** Python is left to `findPython`. */
 export const hostToolchain = pMemoize(async (language: Language | undefined): Promise<Toolchain | undefined> => {
+  if (standIn())
+    return language === "javascript"
+      ? under("/usr", "node", [`${ROOT}/node_modules/.bin`, "/usr/local/bin"])
+      : undefined;
   if (language === "javascript")
     return under(dirname(dirname(realpathSync(process.execPath))), `node ${process.versions.node}`, [
       `${ROOT}/node_modules/.bin`,

@@ -201,7 +201,7 @@ export async function buildLayer(builder: Builder, tree: Tree, layer: Layer, too
     "mined",
     `caches-${hash(tree.repository.gitDir, languagesOf(layer), versions)}`,
   );
-  const digest = hash(BUILDER_VERSION, layer.key, versions);
+  const digest = hash(BUILDER_VERSION, layer.key, versions, ...(builder.sandbox.image ? [builder.sandbox.image] : []));
   const home = cachePath("environments", "mined", digest);
   mkdirSync(dirname(home), { recursive: true });
   const { folder, facts } =

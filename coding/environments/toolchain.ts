@@ -6,6 +6,7 @@ import { z } from "zod";
 import { InputError, messageOf } from "../../core/errors.js";
 import { fileName } from "../../core/file-name.js";
 import type { Notice } from "../../core/progress.js";
+import { hasProgram, outputOfProgram, standIn } from "../../sandbox/programs.js";
 import { findPython, type Python } from "../../sandbox/python.js";
 import { buildOnce } from "../../system/build-once.js";
 import { cachePath } from "../../system/cache.js";
@@ -24,26 +25,28 @@ export const NO_BUILDER =
   "or uv with `pip install uv`. To use Python environments of your own, pass --envs FILE.";
 
 export function hasConda(): boolean {
-  return which("micromamba") !== undefined;
+  return hasProgram("micromamba");
 }
 
 export function hasBuilder(): boolean {
-  return hasConda() || which("uv") !== undefined;
+  return hasConda() || (!standIn() && hasProgram("uv"));
 }
 
 /** A folder with these conda-forge packages installed. */
 export async function condaPrefix(packages: string[], notice: Notice): Promise<string> {
   const what = `${packages.join(", ")} from conda-forge`;
   const { folder } = await buildOnce(
-    cachePath("environments", "conda", fileName(packages.join("+"))),
+    cachePath("environments", standIn() ? "conda-container" : "conda", fileName(packages.join("+"))),
     z.array(z.string()),
     async (home) => {
       notice(`Installing ${what}.`);
-      const root = ["--root-prefix", cachePath("environments", "micromamba"), "--prefix", join(home, "prefix")];
+      const packagesAt = cachePath("environments", "micromamba");
+      const root = ["--root-prefix", packagesAt, "--prefix", join(home, "prefix")];
       const create = ["micromamba", "create", "--yes", "--quiet", "--override-channels", "-c", "conda-forge"];
-      await outputOf([...create, ...root, ...packages], { timeoutMs: INSTALL_TIMEOUT_MS }).catch((error: unknown) =>
-        Promise.reject(buildFailure(what, messageOf(error))),
-      );
+      await outputOfProgram([...create, ...root, ...packages], {
+        fills: [packagesAt, home],
+        timeoutMs: INSTALL_TIMEOUT_MS,
+      }).catch((error: unknown) => Promise.reject(buildFailure(what, messageOf(error))));
       return packages;
     },
   );
@@ -59,7 +62,7 @@ export function condaVersion(prefix: string, name: string): string {
 /** The path of uv, which installs every Python package. */
 export async function findUv(notice: Notice): Promise<string> {
   if (hasConda()) return join(await condaPrefix([UV], notice), "bin", "uv");
-  const own = which("uv");
+  const own = !standIn() && which("uv");
   if (own) return realpathSync(own);
   throw new InputError(NO_BUILDER);
 }

@@ -1,10 +1,11 @@
 // Toolchains and programs at the version that a project asks for: this machine's own if it fits, or conda-forge's.
 
 import { copyFileSync, existsSync, mkdirSync, realpathSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, isAbsolute, join } from "node:path";
 import { z } from "zod";
 import { hash } from "../../core/hash.js";
 import type { Mount } from "../../core/workspace.js";
+import { outputOfProgram, standIn } from "../../sandbox/programs.js";
 import { findPython } from "../../sandbox/python.js";
 import { buildOnce } from "../../system/build-once.js";
 import { cachePath } from "../../system/cache.js";
@@ -43,6 +44,8 @@ function under(prefix: string, version: string): Tool {
 }
 
 function ask(...command: string[]): Promise<string> {
+  if (standIn())
+    return outputOfProgram(command, { reads: command.filter(isAbsolute).map((path) => dirname(dirname(path))) });
   return outputOf(command, { cwd: "/", env: { ...process.env, RUSTUP_AUTO_INSTALL: "0" } });
 }
 
@@ -93,7 +96,10 @@ async function fetchGo(range: string, builder: Builder): Promise<Tool> {
 const SOURCES: Record<string, Source> = {
   node: {
     conda: "nodejs",
-    here: async () => under(dirname(dirname(realpathSync(process.execPath))), process.versions.node),
+    here: async () =>
+      standIn()
+        ? under("/usr/local", await ask("node", "--version"))
+        : under(dirname(dirname(realpathSync(process.execPath))), process.versions.node),
   },
   python: {
     line: 2,
@@ -151,6 +157,8 @@ const SOURCES: Record<string, Source> = {
 };
 
 async function here(name: string, range: string): Promise<Tool | undefined> {
+  // A container has these two of its own, and none of this machine's.
+  if (standIn() && name !== "node" && name !== "python") return undefined;
   const tool = await SOURCES[name]?.here?.(range).catch(() => undefined);
   // A channel such as nightly is no range, and whichever compiler is here then has to do.
   return tool && (/^[a-z]{2}/.test(range) || satisfies(tool.version, range)) ? tool : undefined;

@@ -1,7 +1,9 @@
 # Makes $GIT_DIR a repository that holds $TIP, its ancestors back to $BASE, and nothing else from $SOURCE.
 # $TAG names the base, for builds that read their version from git.
-set -eo pipefail
-mkdir -p "$GIT_DIR"/{objects/pack,refs/heads,refs/tags,info}
+set -e
+# This also runs in the host's own sh, which may lack the option.
+if (set -o pipefail) 2>/dev/null; then set -o pipefail; fi
+for folder in objects/pack refs/heads refs/tags info; do mkdir -p "$GIT_DIR/$folder"; done
 cd "$GIT_DIR"
 printf '[core]\n\trepositoryformatversion = 0\n\tbare = false\n[gc]\n\tauto = 0\n' >config
 printf '[user]\n\tname = agent\n\temail = agent@example.invalid\n' >>config
