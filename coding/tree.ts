@@ -6,7 +6,7 @@ import { isRecord, parseOrNothing } from "../core/json.js";
 import type { Repository } from "./repository.js";
 
 const SETTINGS =
-  /(^|\/)(package\.json|[^/]*\.toml|go\.(mod|work)|pom\.xml|[^/]*\.gradle(\.kts)?|gradle-wrapper\.properties|\.[\w-]+-versions?|\.nvmrc|\.sdkmanrc|rust-toolchain|setup\.(py|cfg)|\.?[jJ]ustfile|Makefile|pnpm-lock\.yaml|yarn\.lock|(AGENTS|CLAUDE|CONTRIBUTING)\.md)$|^\.github\/workflows\//;
+  /(^|\/)(package\.json|[^/]*\.toml|go\.(mod|work)|pom\.xml|[^/]*\.gradle(\.kts)?|gradle-wrapper\.properties|\.[\w-]+-versions?|\.nvmrc|\.sdkmanrc|rust-toolchain|setup\.(py|cfg)|\.?[jJ]ustfile|Makefile|pnpm-lock\.yaml|(yarn|Cargo)\.lock|package-lock\.json|(AGENTS|CLAUDE|CONTRIBUTING)\.md)$|^\.github\/workflows\//;
 const FOREIGN = /(^|\/)(node_modules|vendor|third[-_]party|testdata|_*fixtures_*)\//;
 
 export type Table = Record<string, unknown>;

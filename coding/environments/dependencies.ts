@@ -128,9 +128,6 @@ function setupFolder(all: readonly Installation[]): string {
 }
 
 function essenceOf(tree: Tree, project: { directory: string; language: Language }): unknown[] {
-  const { manifest, essence } = ECOSYSTEMS[project.language];
-  return dependencyFiles(tree, project).map((path) => [
-    path,
-    essence && manifest.test(path) ? essence(tree, path) : tree.ids.get(path),
-  ]);
+  const { essence } = ECOSYSTEMS[project.language];
+  return dependencyFiles(tree, project).map((path) => [path, essence?.(tree, path) ?? tree.ids.get(path)]);
 }

@@ -34,7 +34,7 @@ export interface Ecosystem {
   nests: boolean;
   /** The files besides manifests that decide what is installed. */
   locks: RegExp;
-  /** A manifest, less what changes without a change of dependencies. By default all of it counts. */
+  /** One of those files, less what changes without a change of dependencies. By default all of it counts. */
   essence?(tree: Tree, path: string): unknown;
   recipe(tree: Tree, directory: string): Recipe;
   /** The tools that its script installs itself, from the language's registry. */

@@ -114,10 +114,12 @@ export const javascript: Ecosystem = {
   nests: true,
   locks:
     /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|bun\.lockb?|\.npmrc|\.yarnrc\.yml|patches\/[^/]*\.patch)$/,
-  essence: (tree, path) =>
-    Object.entries(tree.table(path)).filter(([key]) =>
-      /ependencies|^(name|bin|workspaces|overrides|resolutions|pnpm)$/.test(key),
-    ),
+  essence(tree, path) {
+    if (path.endsWith("package-lock.json"))
+      return tree.text(path).replace(/("name": .*\n\s*)"version": .*\n(?!\s*"resolved")/g, "$1");
+    const matters = /ependencies|^(name|bin|workspaces|overrides|resolutions|pnpm)$/;
+    return MANIFEST.test(path) ? Object.entries(tree.table(path)).filter(([key]) => matters.test(key)) : undefined;
+  },
   recipe(tree, directory): Recipe {
     const from = posix.join(directory, "package.json");
     const [manifest, [manager, wanted]] = [tree.table(from), managerOf(tree, directory)];

@@ -40,7 +40,7 @@ export const python: Ecosystem = {
   nests: true,
   locks: /(^|\/)((uv|poetry|pdm|Pipfile)\.lock|uv\.toml|requirements\/[^/]*\.txt|[^/]*requirements[^/]*\.txt)$/,
   essence(tree, path) {
-    if (!path.endsWith(".toml")) return tree.ids.get(path);
+    if (!path.endsWith("pyproject.toml")) return undefined;
     const { tool, project, ...rest } = tree.table(path);
     const installers = ["uv", "poetry", "pdm", "setuptools", "hatch"].map((name) => ({
       ...tableAt(tool, name),

@@ -8,7 +8,14 @@ export const rust: Ecosystem = {
   anchors: ["Cargo.lock"],
   nests: true,
   locks: /(^|\/)(Cargo\.lock|\.cargo\/config(\.toml)?)$/,
-  essence: (tree, path) => tree.text(path).replace(/^version *=.*/m, ""),
+  // The versions of the workspace's own crates change with each release.
+  essence(tree, path) {
+    const text = tree.text(path);
+    if (path.endsWith(".lock")) return text.split("\n\n").filter((entry) => entry.includes("\nsource = "));
+    return text
+      .replace(/^version *=.*/m, "")
+      .replace(/^.*\bpath *=.*/gm, (line) => line.replace(/version *= *"[^"]*"/, ""));
+  },
   recipe(tree, directory) {
     const [line, pin] = versionFile(tree, directory, "rust-toolchain.toml", "rust-toolchain");
     const manifest = posix.join(directory, "Cargo.toml");

@@ -20,7 +20,8 @@ before() {
 fall_back() {
   case $MANAGER in
     npm) npm ci --ignore-scripts || npm install --ignore-scripts --legacy-peer-deps --before "$DATE" ||
-      npm install --ignore-scripts --legacy-peer-deps ;;
+      npm install --ignore-scripts --legacy-peer-deps ||
+      { npm install --ignore-scripts --legacy-peer-deps --no-package-lock --before "$DATE" && echo "without the versions of its lock" >&3; } ;;
     berry) yarn install --mode=skip-build ;;
     *) $MANAGER install --frozen-lockfile --ignore-scripts || CI= $MANAGER install --ignore-scripts ;;
   esac && node -e "$ADD_ONS"
