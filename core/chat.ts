@@ -128,7 +128,12 @@ export interface ChatRequest {
   /** What is sent in place of `messages` and `tools`, which then only describe it. */
   verbatim?: Verbatim;
   /** Stands for the next request that a program on its own login sends by itself, of up to `input` tokens. */
-  witnessed?: { input: number; next(): Promise<{ usage: Metered; model?: string }> };
+  witnessed?: {
+    input: number;
+    /** True when the program has been stopped, and only its account is left to settle. */
+    isOver?: boolean;
+    next(): Promise<{ usage: Metered; model?: string }>;
+  };
 }
 
 /**

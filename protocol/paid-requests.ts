@@ -51,7 +51,7 @@ export function chatBound(
   const output = limit || model.context_window;
   return boundOf(
     model,
-    [verbatim?.body ?? messages, verbatim ? null : tools, body],
+    [witnessed ? null : (verbatim?.body ?? messages), verbatim ? null : tools, body],
     output && output * (Number(body.n ?? verbatim?.body.n) || 1),
     (witnessed?.input ?? 0) +
       (showsPictures ? messages.flatMap(({ content }) => picturesIn(content)).length * PICTURE_TOKENS : 0),

@@ -104,7 +104,8 @@ export function costLimited(chat: Chat, { settings }: Model, team: Team, dollars
     dollars;
   return async (request) => {
     const payer = shares > 1 ? request.speaker : undefined;
-    if ((spent.get(payer) ?? 0) >= (payer ? dollars / shares : dollars)) return LIMIT_REACHED;
+    const isSpent = (spent.get(payer) ?? 0) >= (payer ? dollars / shares : dollars);
+    if (isSpent && !request.witnessed?.isOver) return LIMIT_REACHED;
     const reply = await chat(request);
     spent.set(payer, (spent.get(payer) ?? 0) + (reply.usage.cost ?? worstCase(request)));
     return reply;
@@ -135,7 +136,7 @@ export async function lend<T>(chat: Chat, work: (chat: Chat) => Promise<T>): Pro
     requests.push(
       pending.then(
         (reply) => {
-          if (reply.usage.requests) lent.requests.push(reply.usage);
+          if (reply.usage.requests || reply.usage.cost !== 0) lent.requests.push(reply.usage);
           for (const [name, value] of Object.entries(reply.conditions ?? {}))
             lent.conditions[name] = (lent.conditions[name] ?? value) === value ? value : CHANGED;
         },
@@ -163,7 +164,7 @@ export function endingEarly(
     hasEnded: false,
     chat: async (request: ChatRequest): Promise<ChatReply> => {
       early.hasEnded ||= isDecided(request.messages);
-      return early.hasEnded ? LIMIT_REACHED : chat(request);
+      return early.hasEnded && !request.witnessed?.isOver ? LIMIT_REACHED : chat(request);
     },
   };
   return early;

@@ -120,7 +120,7 @@ export class ModelResolver {
     const login = loginOf(entry.id);
     if (login) {
       if (!login.model) throw new InputError(`Give a model's ID after "${entry.id}".`);
-      if (options[option] || entry.endpoints.length || entry.api_key_env)
+      if ((part === "task" && options[option]) || entry.endpoints.length || entry.api_key_env)
         throw new InputError(
           `${name} uses the program's own login and server. Leave out ${flag}, endpoints and api_key_env.`,
         );

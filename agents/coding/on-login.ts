@@ -1,7 +1,8 @@
 // A coding agent on its own login. It runs on this machine, on a copy of the workspace, and talks to its vendor itself.
 // Its own sandbox holds its commands, and its events give the transcript.
 
-import { dirname } from "node:path";
+import { appendFileSync, existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import type { Chat, ChatRequest, FunctionSchema } from "../../core/chat.js";
 import { InputError, Paused } from "../../core/errors.js";
 import type { Entry } from "../../core/rollout.js";
@@ -50,6 +51,8 @@ export function runOnLogin(
       }
       const prompt = message(episode, work);
       const run = async (): Promise<Session> => {
+        const unlisted = join(work, ".git/info/exclude");
+        if (existsSync(unlisted)) appendFileSync(unlisted, login.driver.litter.map((name) => `\n/${name}`).join(""));
         const { readable, env } = await toolboxFor(workspace, place.folders, program.dir);
         const errand = { ...place, model, prompt, agent: { args, readable: [...login.files, ...readable], env } };
         return metered(stage, (onEvent) => {
@@ -119,10 +122,12 @@ async function metered(
   };
   try {
     while (!isDone) {
-      const { finish } = await chat({ messages: [], seed, witnessed: { input: context + UNSEEN_TOKENS, next } });
+      const witnessed = { input: context + UNSEEN_TOKENS, isOver: session?.isOver, next };
+      const { finish } = await chat({ messages: session?.messages ?? [], seed, witnessed });
       if (finish !== "cost_limit") continue;
-      session?.stop(finish);
-      break;
+      if (!session) throw new InputError("The limit on a rollout leaves no room for one request. Raise it.");
+      session.stop(finish);
+      await session.ended;
     }
   } finally {
     session?.stop("stopped");

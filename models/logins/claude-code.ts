@@ -73,6 +73,7 @@ function confined({ folders: { work, tmp, home }, own }: Errand, readable: strin
 export const claudeCode: Driver = {
   atOnce: 4,
   statesCost: true,
+  litter: ".bash_profile .bashrc .gitconfig .gitmodules .idea .profile .ripgreprc .vscode .zprofile .zshrc".split(" "),
   loginFile: (user) => join(folderOf(user), ".credentials.json"),
   personal: [".claude/CLAUDE.md", ".claude/rules/own.md", ".claude/skills/own/SKILL.md", ".claude/agents/own.md"],
 

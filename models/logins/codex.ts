@@ -85,6 +85,7 @@ export const codex: Driver = {
   // It has no lock, and a refresh token that is used twice ends the login.
   atOnce: 1,
   statesCost: false,
+  litter: [],
   loginFile,
   personal: [".codex/AGENTS.md", ".codex/skills/own/SKILL.md", ".agents/skills/own/SKILL.md"],
 

@@ -56,6 +56,8 @@ export interface Driver {
   atOnce: number;
   /** Whether it ends by saying what it would have cost. */
   statesCost: boolean;
+  /** What its sandbox puts in the working folder while a command runs. */
+  litter: string[];
   /** The file that holds the login of the user with these variables. promptgrid never opens it. */
   loginFile(user: Variables): string;
   start(errand: Errand, user: Variables): Started;

@@ -1,5 +1,6 @@
+import pMemoize from "p-memoize";
 import { z } from "zod";
-import { type ChatReply, type ChatRequest, Finish, type Message } from "../../core/chat.js";
+import { type ChatReply, type ChatRequest, Finish, type Message, type Metered, NO_USAGE } from "../../core/chat.js";
 import { InputError } from "../../core/errors.js";
 import { hash } from "../../core/hash.js";
 import { readAsset } from "../../system/assets.js";
@@ -8,12 +9,15 @@ import { cachePath } from "../../system/cache.js";
 import { picturesIn } from "../../system/pictures.js";
 import type { Embedded } from "../apis/embeddings.js";
 import type { Model } from "../client.js";
+import { listedPrice } from "../listed-price.js";
 import { pricedAt } from "../price.js";
 import type { ModelSettings } from "../settings.js";
 import { findLogin, type Login, withFolders } from "./login.js";
-import type { LoginName } from "./names.js";
+import { LOGINS, type LoginName } from "./names.js";
 import { prove } from "./proof.js";
 import { Session } from "./session.js";
+
+const priceOf = pMemoize(listedPrice, { cacheKey: String });
 
 /** The user's own program as a model. It is started for each answer, in an empty folder. */
 export class LoginModel implements Model {
@@ -26,16 +30,11 @@ export class LoginModel implements Model {
   ) {}
 
   async chat(request: ChatRequest): Promise<ChatReply> {
-    const { id, price, timeout_seconds: timeoutSeconds, max_concurrent_requests } = this.settings;
+    const { id, timeout_seconds: timeoutSeconds, max_concurrent_requests } = this.settings;
     const { messages, tools, sampling, witnessed } = request;
     if (witnessed) {
       const { usage, model } = await witnessed.next();
-      return {
-        message: { role: "assistant", content: "" },
-        finish: "stop",
-        usage: pricedAt(price, usage),
-        ...servedBy(model),
-      };
+      return { message: { role: "assistant", content: "" }, finish: "stop", ...(await this.#account(usage, model)) };
     }
     const lack =
       (tools?.length && `call tools. Use it with --topology ${this.named.name}, or on a task without tools`) ||
@@ -68,8 +67,7 @@ export class LoginModel implements Model {
     return {
       message: { role: "assistant", content },
       finish,
-      usage: pricedAt(price, session.takeUsage()),
-      ...servedBy(session.model),
+      ...(await this.#account(session.takeUsage(), session.model)),
     };
   }
 
@@ -79,6 +77,14 @@ export class LoginModel implements Model {
 
   async close(): Promise<void> {}
 
+  /** Only a reply tells which model is behind an alias such as `sonnet`. That may change in the middle of a job. */
+  async #account(usage: Metered, model: string | undefined): Promise<Pick<ChatReply, "usage" | "conditions">> {
+    const price =
+      this.settings.price ?? (model ? (await priceOf(LOGINS[this.named.name].prices, model))?.price : undefined);
+    const priced = price && !usage.requests ? NO_USAGE : pricedAt(price, usage);
+    return { usage: priced, conditions: model ? { "the model that answers": model } : {} };
+  }
+
   async #open(): Promise<Login> {
     const login = await findLogin(this.named.name);
     const trial = { model: this.named.model, answer: { system: "Answer." } };
@@ -86,11 +92,6 @@ export class LoginModel implements Model {
     await buildOnce(home, z.literal(true), () => prove(login, trial).then(() => true as const));
     return login;
   }
-}
-
-/** An alias such as `sonnet` may move to another model in the middle of a job. */
-function servedBy(model: string | undefined): Pick<ChatReply, "conditions"> {
-  return model ? { conditions: { "the model that answers": model } } : {};
 }
 
 /** The programs take one message, so a conversation is told as a text. */

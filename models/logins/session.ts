@@ -1,7 +1,7 @@
 // One run of the user's own program, followed through its events.
 
 import { createInterface } from "node:readline";
-import type { Finish, Message, Metered } from "../../core/chat.js";
+import { type Finish, type Message, type Metered, NO_USAGE } from "../../core/chat.js";
 import { InputError, Outage, Paused } from "../../core/errors.js";
 import { isRecord, parseOrNothing } from "../../core/json.js";
 import { drained, endOf, startProgram } from "../../system/process.js";
@@ -39,7 +39,6 @@ export class Session {
   #fault: Fault | undefined;
   #finish: Finish | undefined;
   #cost: number | undefined;
-  #costTaken = false;
   #isRetrying = false;
   #complaint = "";
   isOver = false;
@@ -104,20 +103,21 @@ export class Session {
     return Boolean(this.messages.findLast((one) => one.role === "assistant" && one.thread === thread)?.calls?.length);
   }
 
-  /** What it has used since the last call. A program that states its cost does so only at the end. */
+  /** What it has used since the last call. A program that states its cost does so for all of it, at the end. */
   takeUsage(): Metered {
-    const [counts, requests] = [
-      { input: 0, output: 0, cached: 0, written: 0 },
-      this.used.requests - this.#taken.requests,
+    const since = (part: keyof Tokens): number => Math.max(0, this.used[part] - this.#taken[part]);
+    const [requests, input, output, cached, written] = [
+      since("requests"),
+      since("input"),
+      since("output"),
+      since("cached"),
+      since("written"),
     ];
-    for (const part of PARTS) counts[part] = Math.max(0, this.used[part] - this.#taken[part]);
     Object.assign(this.#taken, this.used);
-    const stated = !this.login.driver.statesCost ? null : this.isOver && !this.#costTaken ? (this.#cost ?? null) : 0;
-    this.#costTaken = this.isOver;
-    const { written, ...tokens } = counts;
-    if (requests && !counts.input) return { ...usageOf(undefined), requests };
-    const isIdle = !requests && !counts.input && !counts.output;
-    return { ...tokens, requests: isIdle ? 0 : requests || 1, cost: isIdle ? 0 : stated, ...(written && { written }) };
+    const cost = !this.login.driver.statesCost ? null : this.isOver ? (this.#cost ?? null) : 0;
+    if (!requests && !input && !output) return { ...NO_USAGE, cost: this.login.driver.statesCost ? cost : 0 };
+    if (requests && !input) return { ...usageOf(undefined), requests };
+    return { requests: requests || 1, input, output, cached, cost, ...(written && { written }) };
   }
 
   /** How it ended, if that was the model's doing or a limit of the task. Anything else is thrown. */

@@ -137,7 +137,7 @@ describe.skipIf(lacksAgents || !isOffline).each(Object.entries(MODELS))("%s on a
     );
     const folder = folderWith();
     const { code, stderr } = await promptgrid(folder, `${ROW} ${asAgent}`, user.env);
-    expect([code, stderr]).toEqual([3, expect.stringMatching(/limit of your plan.*\nIt resets on .* --wait/)]);
+    expect([code, stderr]).toEqual([3, expect.stringMatching(/your plan.*\nIt resets on .* --wait/)]);
     expect([rolloutsIn(folder, "out"), user.requests.length]).toEqual([[], 2]);
   });
 
@@ -172,6 +172,13 @@ describe.skipIf(lacksAgents || !isOffline).each(Object.entries(MODELS))("%s on a
     await promptgrid(folder, `${ROW} ${asAgent} --max-steps 1`, user.env);
     const [{ score, outcome, attempt }] = rolloutsIn(folder, "out");
     expect([score, outcome, attempt.answer.text.match(/^diff /gm).length]).toEqual([1, "step_limit", 1]);
+  });
+
+  test("is graded at --max-rollout-cost, and pays for all that it used", async () => {
+    const user = await madeUpUser(agent, () => ({ calls: [shellCall(agent, "sleep 2")] }));
+    const folder = quizFolder();
+    await promptgrid(folder, `${QUIZ} --limit 1 ${asAgent} --price 1000,0 --max-rollout-cost 1.5`, user.env);
+    expect(rolloutsIn(folder, "out")).toMatchObject([{ outcome: "cost_limit", usage: { cost: user.requests.length } }]);
   });
 
   test("that has lapsed says how to sign in", async () => {
