@@ -58,7 +58,7 @@ export class Symptoms {
         !this.#caches &&
         !isFree(price) &&
         "long conversations report no cached tokens, so each step may pay again for all before it. " +
-          "See docs/models.md#prompt-caching",
+          "See docs/reference/models.md#prompt-caching",
       request.sampling?.thinking === false &&
         message.reasoning &&
         !asksForThinking &&

@@ -32,7 +32,8 @@ export async function checkCodingAgent(
   if (output.includes(word.toUpperCase()))
     report({ status: "ok", subject, text: `${version} ran a tool call in the sandbox.` });
   else {
-    const fix = "This version may have other tools or flags. docs/coding-agents.md lists the versions that work.";
+    const fix =
+      "This version may have other tools or flags. docs/concepts/coding-agents.md lists the versions that work.";
     report({
       status: "failed",
       subject,

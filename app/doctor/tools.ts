@@ -18,7 +18,8 @@ const LONG_NAME = "one two three four five six seven eight nine ten";
 export type ServerKind = "local" | "llama.cpp" | "ollama" | "vllm" | "sglang" | "unknown";
 
 const TEMPLATE_FIXES: Record<ServerKind, string> = {
-  local: "Name a template that does as chat_template in the model's entry. See docs/models.md#chat-templates.",
+  local:
+    "Name a template that does as chat_template in the model's entry. See docs/reference/models.md#chat-templates.",
   "llama.cpp": "Start llama-server with --jinja, and --chat-template-file with a template that does.",
   ollama: "Use a model that Ollama lists with tools, or give its Modelfile a TEMPLATE that uses .Tools and .ToolCalls.",
   vllm: "Start vLLM with --chat-template and one of its tool templates.",

@@ -1,4 +1,4 @@
-// Searches with a real task model, side by side. docs/figures.md says how to run it.
+// Searches with a real task model, side by side. docs/concepts/figures.md says how to run it.
 
 import { writeFileSync } from "node:fs";
 import { json } from "node:stream/consumers";

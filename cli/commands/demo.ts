@@ -9,7 +9,7 @@ export const demoCommand = new Command("demo")
   .option("--out <dir>", "where its jobs and report go (default: runs/demo)")
   .addHelpText("after", example("demo"))
   .action(async (flags) => {
-    const { demo } = await import("../../app/demo/index.js");
+    const { demo } = await import("../../app/demo.js");
     const { formatDemo } = await import("../print/demo.js");
     const result = await withProgress((hooks) => demo({ ...flags, ...hooks }));
 

@@ -1,4 +1,4 @@
-import type { DemoResult } from "../../app/demo/index.js";
+import type { DemoResult } from "../../app/demo.js";
 import { formatAudit } from "./audit.js";
 import { Terminal } from "./terminal.js";
 

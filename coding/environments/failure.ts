@@ -32,7 +32,7 @@ const CAUSES: [RegExp, Cause][] = [
     /\b(?:E?401|E?403)\b.*\b(?:Unauthorized|Forbidden|authenticat)|ENEEDAUTH|could not read Username|Permission denied \(publickey/i,
     {
       reason: "a dependency needs a login",
-      next: "Builds get no credentials. Point them to a mirror that needs none, as docs/mine.md shows.",
+      next: "Builds get no credentials. Point them to a mirror that needs none, as docs/guides/mine.md shows.",
     },
   ],
   [

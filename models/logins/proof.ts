@@ -140,6 +140,6 @@ function refusal({ name, version }: Login, why: string): InputError {
     name === "claude-code" && process.platform === "linux" ? "On Linux its sandbox needs bubblewrap and socat. " : "";
   return new InputError(
     `${LOGINS[name].title} ${version} is not run on your login, since it failed a trial on a made-up one: ${why}\n` +
-      `${needs}docs/logins.md lists the versions that work. A model with a key, such as ${LOGINS[name].prices}:ID, needs no trial.`,
+      `${needs}docs/guides/login.md lists the versions that work. A model with a key, such as ${LOGINS[name].prices}:ID, needs no trial.`,
   );
 }

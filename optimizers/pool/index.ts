@@ -10,7 +10,7 @@ const SMALLEST_FINAL = 2;
 /** With `--topology auto`: the shares of the budget for tuning the single agent, and for tuning the winning team. */
 const TUNING = { single: 0.12, winner: 0.16 };
 
-/** Pools small edits, races whole rewrites, and runs the best against the baseline. See docs/pool.md. */
+/** Pools small edits, races whole rewrites, and runs the best against the baseline. See docs/concepts/pool.md. */
 export const pool: Method<Settings> = {
   settings: Settings,
   lowersCost: true,

@@ -1,14 +1,14 @@
-import { spawnSync } from "node:child_process";
 import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { type Browser, chromium } from "playwright-core";
+import type { Browser } from "playwright-core";
 import { request } from "undici";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { AblationFile } from "../../core/ablation.js";
 import { NO_USAGE } from "../../core/chat.js";
 import { defineMethod, init, optimize, report, show, view } from "../../index.js";
 import { ablationPath } from "../../system/work-folder.js";
+import { lacksBrowser, launchBrowser } from "../support/browser.js";
 import { type Exit, folderWith, promptgrid, readJson, readLines } from "../support/cli.js";
 import { scriptedModel } from "../support/model.js";
 import { quizFolder } from "../support/quiz.js";
@@ -162,14 +162,12 @@ test("a report replaces an earlier one whole, and nothing else", async () => {
   await expect(report({ roots: [copy], out: folderWith({ "index.html": "mine" }) })).rejects.toThrow("left alone");
 });
 
-const executablePath = spawnSync("which", ["chromium"], { encoding: "utf8" }).stdout?.trim();
-
-describe.skipIf(!process.env.CI && !executablePath)("in Chromium, offline", () => {
+describe.skipIf(lacksBrowser)("in Chromium, offline", () => {
   let browser: Browser;
   const faults: string[] = [];
   const requests: string[] = [];
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath, timeout: 100_000 });
+    browser = await launchBrowser();
   });
   afterAll(() => browser?.close());
 

@@ -1,7 +1,9 @@
 import { appendFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { pathToFileURL } from "node:url";
+import { expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
+import { lacksBrowser, launchBrowser } from "../support/browser.js";
 import { casesFolder, SKILL, shellModel } from "../support/cases.js";
 import { folderWith, promptgrid, readJson } from "../support/cli.js";
 import { commitAll } from "../support/git.js";
@@ -42,6 +44,28 @@ test("it tells rules apart, resumes for free, and a search for cost removes only
   expect(readJson(folder, "job/selection.json").deployed.components["file/AGENTS.md"]).toBe(
     "- Use pnpm.\n- Add a changelog line.\n- Never force a push.",
   );
+});
+
+test.skipIf(lacksBrowser)("the page colours the user's own lines, as text, and leads to a breach", async () => {
+  const folder = casesFolder(
+    {
+      checks: [{ name: "pnpm", rule: "Use pnpm", never_runs: "^npm " }],
+      cases: [1, 2, 3, 4].map((id) => ({ id, prompt: `Task ${id}.` })),
+    },
+    { "AGENTS.md": "- Use pnpm <img src=x onerror=alert(1)>.\n- See `src/gone.js`.\n" },
+  );
+  commitAll(folder);
+  const model = await shellModel(() => ["echo 2 >>src/a.js; true || npm i"]);
+  await promptgrid(folder, `audit --agent single --out-dir out ${model.flags}`);
+  const browser = await launchBrowser();
+  onTestFinished(() => browser.close());
+  const page = await browser.newPage({ offline: true });
+  await page.goto(pathToFileURL(join(folder, "out/page/index.html")).href);
+  await page.locator("details.is-ignored summary", { hasText: "<img src=x" }).click();
+  expect(await page.locator("details.is-stale").innerText()).toContain("src/gone.js");
+  expect(await page.locator("img").count()).toBe(0);
+  await page.locator(".rule a").first().click();
+  expect(await page.locator(".side").innerText()).toContain("npm i");
 });
 
 test("a drafted check is tried first, and the file is only added to", async () => {

@@ -15,7 +15,7 @@ test("the demo asks no real model, ends with its report, and survives a second r
   const env = { ...Object.fromEntries(names.map((name) => [name, paid.url])), REFLECTION_MODEL_ID: "costly" };
   const first = await promptgrid(folder, "demo", env);
   expect(first.code, first.stderr).toBe(0);
-  expect(first.stdout).toMatch(/Gain +\+\d+\.\d points \(simulated\)[\s\S]*\{\+[\s\S]* optimize .*--model YOUR_MODEL/);
+  expect(first.stdout).toMatch(/Gain +\+\d+\.\d points \(simulated\)[\s\S]*\{\+[\s\S]*ignored[\s\S]*^Next:/m);
   for (const method of ["gepa", "race", "identity"])
     expect(first.stdout).toMatch(new RegExp(`^${method}/.*\n(.*\n)+?Verdict:`, "m"));
   expect(first.stdout.trimEnd().split("\n").at(-1)).toBe("runs/demo/report/index.html");

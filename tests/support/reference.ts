@@ -69,6 +69,7 @@ export const VARIABLES: Record<string, string> = {
   REFLECTION_MODEL_BASE_URL: "As `--reflection-endpoint`",
   PROMPTGRID_CACHE: "The folder of downloads and builds. The default is `promptgrid` in `XDG_CACHE_HOME`.",
   XDG_CACHE_HOME: "The default is `~/.cache`.",
+  PROMPTGRID_SANDBOX_IMAGE: "The image in which Docker or Podman stands in for bubblewrap",
   PROMPTGRID_PLAN_SHARE: "As `--plan-share`",
   PROMPTGRID_LEASE_SECONDS:
     "How long a worker may be silent before another takes its rollouts. The default is 30. Give every machine the same.",

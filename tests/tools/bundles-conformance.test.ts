@@ -15,7 +15,7 @@ import { readCommandFile } from "../../tools/bundles/legacy.js";
 import { installed } from "../support/bundles.js";
 import { folderWith, hasShared, readJson, SHARED } from "../support/cli.js";
 
-// What SWE-agent's own code made of some inputs. Each deliberate departure is listed here, and in docs/tools.md.
+// What SWE-agent's own code made of some inputs. Each deliberate departure is listed here, and in docs/reference/agent-configs.md.
 const DATA = join(SHARED, "tool-bundles");
 const cases = (file: string): any[] => (hasShared ? readJson(DATA, file) : []);
 const reference = describe.skipIf(!hasShared);
