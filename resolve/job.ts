@@ -97,7 +97,7 @@ export async function prepareJob(spec: JobSpec, setup: OpenSetup): Promise<Prepa
     ],
     expected_seeds: gridSeeds.length ? gridSeeds : grid.protocol.seeds,
     confidential: task.confidential ?? false,
-    warnings: [...(task.warnings ?? []), ...(earlier ? [SEEN_BEFORE] : [])],
+    warnings: [...(task.warnings ?? []), ...chosen.warnings, ...(earlier ? [SEEN_BEFORE] : [])],
   };
   if (earlier) requireSameButBudget(`${from}`, earlier, file);
   return {

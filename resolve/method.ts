@@ -6,6 +6,7 @@ import type { Method } from "../core/lab.js";
 import { suggest } from "../core/text.js";
 import { validate } from "../core/validate.js";
 import { methods } from "../optimizers/registry.js";
+import { methodSettings } from "../system/migrations.js";
 import { loadDefinition } from "./choice.js";
 import type { Grid } from "./grid.js";
 import { DEFAULT_MARGIN } from "./options.js";
@@ -23,14 +24,16 @@ export interface ChosenMethod {
   settings: unknown;
   identity: Record<string, unknown>;
   objective?: Objective;
+  warnings: string[];
   editable(candidate: Candidate): string[];
 }
 
 /** Loads the method, with its settings and the components that it may edit. */
 export async function openMethod({ grid, method: choice }: JobSpec, baseline: Candidate): Promise<ChosenMethod> {
-  const { base = choice.given, settings: given, source } = choice;
+  const { base = choice.given, source } = choice;
   const defined = await loadDefinition(choice);
   const method = defined ? { settings: z.strictObject({}), ...defined.definition } : await builtInMethod(grid, base);
+  const { settings: given, unused } = methodSettings(defined ? "" : base, choice.settings);
   const { components, ...rest } = given;
   // A method in code may have settings of its own with these names.
   const { objective, margin, ...others } = rest;
@@ -60,6 +63,9 @@ export async function openMethod({ grid, method: choice }: JobSpec, baseline: Ca
     method,
     settings,
     editable,
+    warnings: unused.length
+      ? [`${source}: race is now the same search as pool, and ignores ${unused.join(", ")}.`]
+      : [],
     objective: aim.objective === "cost" ? { kind: "cost", margin: aim.margin } : undefined,
     identity: { base: defined?.code ?? base, components: scope, settings },
   };

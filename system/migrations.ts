@@ -45,3 +45,29 @@ export function acrossEngines(identity: unknown): unknown {
     return dropped.includes(key) ? undefined : value;
   });
 }
+
+/** The settings that `race` had as a search of its own, each with the one that does its job now, if any does. */
+const RACE_SETTINGS = new Map(
+  Object.entries({
+    proposals: "reflections",
+    failures: "examples",
+    guard: null,
+    inherit: null,
+    group: null,
+    blame: null,
+    trim: null,
+    combine: null,
+    max_reflection_ratio: null,
+  }),
+);
+
+/** A built-in method's settings from a grid, under today's names, and those that no longer mean anything. */
+export function methodSettings(base: string, given: object): { settings: Record<string, unknown>; unused: string[] } {
+  const nameOf = (key: string): string | null =>
+    base === "race" && RACE_SETTINGS.has(key) ? (RACE_SETTINGS.get(key) ?? null) : key;
+  const entries = Object.entries(given);
+  return {
+    settings: Object.fromEntries(entries.filter(([key]) => nameOf(key)).map(([key, value]) => [nameOf(key), value])),
+    unused: Object.keys(given).filter((key) => !nameOf(key)),
+  };
+}

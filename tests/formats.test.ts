@@ -1,7 +1,7 @@
 // Each release wrote its own fixtures. Never regenerate them: every later release must open them as they are.
 
 import { execFileSync } from "node:child_process";
-import { appendFileSync, cpSync, readdirSync, readFileSync } from "node:fs";
+import { appendFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import * as library from "../index.js";
@@ -128,4 +128,15 @@ test.skipIf(lacksSandbox)("a mined task is graded, and takes more rows", async (
   expect(
     JSON.parse((await promptgrid(folder, "grade --dataset mined/task.yaml --predictions gold")).stdout),
   ).toMatchObject({ resolved: 3 });
+});
+
+test("a grid with the settings that race had at db2c050 still runs, and says which are ignored", async () => {
+  const folder = release("db2c050");
+  const flags = { inherit: false, group: false, blame: false, trim: false, combine: false };
+  const old = { base: "race", proposals: 2, failures: 1, guard: 0, max_reflection_ratio: null, ...flags };
+  writeFileSync(join(folder, "old.yaml"), JSON.stringify({ methods: { old } }));
+  const command = "optimize --method old --grid old.yaml --dataset task.yaml --model sim --budget 12 --out new";
+  const { code, stderr } = await promptgrid(folder, command);
+  expect([code, stderr]).toEqual([0, expect.stringContaining("ignores guard, max_reflection_ratio, inherit, group,")]);
+  expect(readJson(folder, "new/job.json").settings.method.settings).toMatchObject({ reflections: 2, examples: 1 });
 });
