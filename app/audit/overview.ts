@@ -34,7 +34,8 @@ export function overviewOf(root: string, paths: readonly string[]): string {
   return [
     clip(
       read("README.md")
-        .replace(/<[^>]*>|!?\[[^\]]*\]\(https?:[^)]*\)/g, "")
+        .replace(/<[^>]*>|!\[[^\]]*\]\([^)]*\)/g, "")
+        .replace(/\[([^\]]*)\]\([^)]*\)/g, "$1")
         .replace(/\s*\n\s*/g, "\n")
         .trim(),
       1000,
