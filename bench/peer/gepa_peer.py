@@ -42,7 +42,10 @@ class Endpoint:
             reply = self.post(body)
         except ConnectionError:  # The server closed an idle connection.
             del self.local.connection
-            reply = self.post(body)
+            try:
+                reply = self.post(body)
+            except ConnectionRefusedError:
+                sys.exit("gepa stops, as its endpoint has closed.")
         with self.lock:
             self.tokens[purpose] += reply["usage"]["total_tokens"]
         return reply["choices"][0]["message"]["content"] or ""

@@ -50,6 +50,8 @@ const jobs = tasks.flatMap((task) =>
   ),
 );
 
+process.setMaxListeners(jobs.length + 10);
+
 const Body = z.object({
   model: z.string(),
   seed: z.number().default(0),

@@ -62,16 +62,14 @@ async function byCheckout(job: Job, models: Models, endpoint: string, rival: str
     score: ({ expected = "" }: { expected?: string }, reply: string) => task.score(expected, reply),
   };
   const folder = mkdtempSync(join(tmpdir(), "promptgrid-real-"));
-  try {
-    const [grid, out] = [join(folder, "grid.yaml"), join(folder, "job")];
-    const served = (id: string): object => ({ id, endpoints: [endpoint], timeout_seconds: 86_400 });
-    writeFileSync(grid, JSON.stringify({ models: { task: served(models.task), reflector: served(models.reflector) } }));
-    const options = { method, dataset, grid, out, seed, budget, model: "task", reflectionModel: "reflector" };
-    await optimize({ ...options, phase: "optimize", concurrency: 64, allowAnyCell: true });
-    const found = new WorkFolder(out).read("optimization");
-    if (!found) throw new Error(`${job.name} left no result`);
-    return { prompt: promptIn(found.incumbent.components), rollouts: found.budget.charged, gain: found.gain };
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  // `--step` ends the process in the middle of a search.
+  process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
+  const [grid, out] = [join(folder, "grid.yaml"), join(folder, "job")];
+  const served = (id: string): object => ({ id, endpoints: [endpoint], timeout_seconds: 86_400 });
+  writeFileSync(grid, JSON.stringify({ models: { task: served(models.task), reflector: served(models.reflector) } }));
+  const options = { method, dataset, grid, out, seed, budget, model: "task", reflectionModel: "reflector" };
+  await optimize({ ...options, phase: "optimize", concurrency: 64, allowAnyCell: true });
+  const found = new WorkFolder(out).read("optimization");
+  if (!found) throw new Error(`${job.name} left no result`);
+  return { prompt: promptIn(found.incumbent.components), rollouts: found.budget.charged, gain: found.gain };
 }
