@@ -21,6 +21,7 @@ const { values } = parseArgs({
   options: {
     endpoint: { type: "string", default: process.env.TASK_MODEL },
     model: { type: "string", default: "SmolLM2-1.7B-Instruct-Q4_0" },
+    slots: { type: "string", default: "1" },
     rival: { type: "string" },
     replies: { type: "string" },
     step: { type: "boolean", default: false },
@@ -31,7 +32,7 @@ const { values } = parseArgs({
     out: { type: "string" },
   },
 });
-const model = new TaskModel(values.model, values.endpoint);
+const model = new TaskModel(values.model, values.endpoint, +values.slots);
 const reflector = values.replies ? folderReflector(values.replies) : bankReflector();
 const methods = values.methods.split(",");
 const tasks = await settleAll(
@@ -80,7 +81,7 @@ const server = await serveLoopback(async (request, response) => {
 });
 
 function reportModel(): void {
-  console.log(`The task model wrote ${model.fresh.replies} new replies in ${model.fresh.seconds.toFixed(0)} s.`);
+  console.log(`The task model wrote ${model.fresh} new replies.`);
 }
 
 const watch = setInterval(() => {

@@ -1,8 +1,9 @@
 import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { z } from "zod";
 import { hash } from "../../core/hash.js";
-import { at } from "../../core/lists.js";
+import { at, groupBy } from "../../core/lists.js";
 import { cachePath } from "../../system/cache.js";
 
 const Completion = z.object({
@@ -23,16 +24,18 @@ interface Request {
 
 /** A real model at temperature 0. Its first reply to a request is kept in the cache, and stands for all later ones. */
 export class TaskModel {
-  /** The replies that the cache lacked, and the seconds that they took. */
-  readonly fresh = { replies: 0, seconds: 0 };
+  /** The replies that the cache lacked. */
+  fresh = 0;
   readonly #file: string;
   readonly #replies = new Map<string, Promise<Stored>>();
-  readonly #queue: Request[] = [];
+  #queue: Request[] = [];
   #isBusy = false;
 
   constructor(
     private readonly name: string,
     private readonly endpoint: string | undefined,
+    /** How many requests the server takes at once. */
+    private readonly slots: number,
   ) {
     this.#file = cachePath("bench-real", `${hash(name)}.1.jsonl`);
     mkdirSync(dirname(this.#file), { recursive: true });
@@ -57,14 +60,14 @@ export class TaskModel {
     return reply;
   }
 
-  /** One at a time, and those with one system message together, so that the server reads that message once. */
+  /** Those with one system message go together, so that the server reads that message once. */
   async #drain(): Promise<void> {
     this.#isBusy = true;
-    for (let last = ""; this.#queue.length; ) {
-      const next = this.#queue.findIndex(({ system }) => system === last);
-      const request = at(this.#queue.splice(Math.max(0, next), 1), 0);
-      last = request.system;
-      await this.#ask(request).then(request.resolve, request.reject);
+    while (this.#queue.length) {
+      await setImmediate();
+      this.#queue = groupBy(this.#queue, ({ system }) => system).flat();
+      const batch = this.#queue.splice(0, this.slots);
+      await Promise.all(batch.map((request) => this.#ask(request).then(request.resolve, request.reject)));
     }
     this.#isBusy = false;
   }
@@ -75,7 +78,7 @@ export class TaskModel {
       { role: "system", content: system },
       { role: "user", content: input },
     ];
-    const started = performance.now();
+
     const response = await fetch(`${this.endpoint}/chat/completions`, {
       method: "POST",
       headers: { "content-type": "application/json" },
@@ -86,8 +89,8 @@ export class TaskModel {
     const text = at(choices, 0).message.content;
     const stored = { key, text, input: usage.prompt_tokens, output: usage.completion_tokens };
     appendFileSync(this.#file, `${JSON.stringify(stored)}\n`);
-    this.fresh.replies++;
-    this.fresh.seconds += (performance.now() - started) / 1000;
+    this.fresh++;
+
     return stored;
   }
 }
