@@ -97,8 +97,8 @@ export function masking(secrets: readonly string[]): (text: string) => string {
   return (text) => secrets.reduce((masked, secret) => masked.replaceAll(secret, () => standIn(secret)), text);
 }
 
-/** Masks the files of a checkout of `tree`. Says whether any held a secret. */
-export async function maskCheckout(folder: string, tree: Tree, secrets: readonly string[]): Promise<boolean> {
+/** Masks the files of a checkout of `tree`. */
+export async function maskCheckout(folder: string, tree: Tree, secrets: readonly string[]): Promise<void> {
   const asBytes = (text: string): string => Buffer.from(text).toString("latin1");
   const paths = (await tree.holding(secrets))
     .map((path) => join(folder, path))
@@ -110,5 +110,4 @@ export async function maskCheckout(folder: string, tree: Tree, secrets: readonly
     );
     writeFileSync(path, masked, "latin1");
   }
-  return paths.length > 0;
 }

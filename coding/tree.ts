@@ -61,6 +61,10 @@ export class Tree {
     return (found?.toString().split("\0") ?? []).filter(Boolean).map((name) => name.slice(this.commit.length + 1));
   }
 
+  message(): Promise<string> {
+    return this.repository.text("show", "--no-patch", "--format=%B", this.commit);
+  }
+
   has(...parts: string[]): boolean {
     return this.ids.has(posix.join(...parts));
   }

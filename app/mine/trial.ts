@@ -19,6 +19,7 @@ const SERVICE =
 const UNRESOLVED =
   /No module named|Cannot find (module|package)|Failed to (resolve|load url)|Could not resolve|ERR_MODULE_NOT_FOUND|: (command )?not found$/m;
 const FLAKY = "the tests that tell its fix apart are flaky";
+const SKIPPED = "its tests skip themselves here, as those do that need a service";
 const ENDINGS = {
   timeout: TOO_SLOW,
   output_limit: "its tests printed over 64 MiB",
@@ -97,7 +98,6 @@ function whyNonePasses({ run }: Tried): Dropped {
   if (!sign && having("SKIPPED", run).length && !having("FAILED", run).length) return { dropped: SKIPPED };
   return { dropped, detail: shown.map((line) => head(line.trim(), 200)).join("\n") };
 }
-const SKIPPED = "its tests skip themselves here, as those do that need a service";
 
 function merged(runs: readonly KitRun[]): Results {
   return byId(runs.flatMap(({ results }) => [...(results?.values() ?? [])])) ?? new Map();

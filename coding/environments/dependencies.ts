@@ -76,11 +76,11 @@ export function dependenciesAt(
       const is = (other: Project): boolean => isSameProject(other, { directory, language });
       const install = unlessAuto(chosen.find(is)?.install);
       if (install === false && !needed.some(is)) return [];
+      // With no tests to go by, every project is one that the work may need.
+      const isNeeded = needed.length ? needed.some(is) : setup === undefined;
       const recipe = ECOSYSTEMS[language].recipe(tree, directory);
       const how = { install: install === false ? ":" : (install ?? recipe.install), isChosen: install !== undefined };
-      return [
-        { ...recipe, ...how, directory, language, tools: settled(recipe.tools, directory), isNeeded: needed.some(is) },
-      ];
+      return [{ ...recipe, ...how, directory, language, tools: settled(recipe.tools, directory), isNeeded }];
     },
   );
   const layerOf = (all: Installation[]): Layer => {

@@ -53,7 +53,10 @@ function checkoutOf(row: CodingRow, base: Tree, { digest, kept }: Environment, s
   return makeOnce(cachePath("checkouts", name), async (draft) => {
     mkdirSync(draft);
     await checkOutFrom(base.repository.gitDir, { ...row, version: "" }, draft);
-    if (await maskCheckout(draft, base, secrets)) await runInCheckout(draft, script("start-afresh"));
+    if (secrets.length) {
+      await maskCheckout(draft, base, secrets);
+      await runInCheckout(draft, script("start-afresh"));
+    }
     for (const { path, source } of kept.filter((one) => fits(base, one.path) && !existsSync(join(draft, one.path)))) {
       const isFolder = statSync(source).isDirectory();
       mkdirSync(join(draft, isFolder ? path : dirname(path)), { recursive: true });
@@ -125,7 +128,7 @@ function detectedEnvironments(options: RepoOptions): Environments<Detected> {
     const environment = await environmentOf(tree, dependencies);
     const { digest, toolchain, mounts, env, kept, leftOut } = environment;
     for (const what of leftOut) notice(`The environment does without ${what}, which did not install.`);
-    const secrets = await secretsIn([base], [], await today());
+    const secrets = await secretsIn([base], [await base.message()], await today());
     return {
       ...{ environment, dependencies, digest, mounts, env },
       checkout: await checkoutOf(row, base, environment, secrets),

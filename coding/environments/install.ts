@@ -56,13 +56,7 @@ export function environmentBuilder(builder: Builder): (tree: Tree, dependencies:
     // A user's command may start a task runner. Any build may need the tools that the task names.
     const own = Object.fromEntries(Object.entries(programs).filter(([name]) => isOwn(name)));
     const [layers, all] = [[] as BuiltLayer[], { ...programs }];
-    // With no tests to go by, every project is one that the work may need.
-    const isAnyNeeded = dependencies.layers.some((layer) => needs(layer).length);
-    for (const given of dependencies.layers) {
-      const layer =
-        isAnyNeeded || given.setup
-          ? given
-          : { ...given, installations: given.installations.map((one) => ({ ...one, isNeeded: true })) };
+    for (const layer of dependencies.layers) {
       const build = async (): Promise<BuiltLayer> => {
         const isNeeded = (name: string): boolean =>
           !layer.setup || layer.installations.some((one) => one.isNeeded && name in one.tools);

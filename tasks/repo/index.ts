@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { withChecks } from "../../coding/checks/index.js";
 import { repoBackend } from "../../coding/environments/detected.js";
@@ -44,6 +45,8 @@ export async function loadRepoTask(
   };
   const data = settings.data ?? "";
   const { rows, notes } = await readRows(data);
+  if (typeof lists === "string" && !existsSync(lists))
+    throw new InputError(`There is no ${lists}. If \`mine\` was stopped, run it again to finish.`);
   const kitless = rows.find((row) => !row.test_kit);
   if (kitless)
     throw new InputError(

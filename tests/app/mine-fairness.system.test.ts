@@ -156,7 +156,7 @@ describe.skipIf(lacksSandbox)("a row", () => {
 
   test("holds no secret of the history, in its texts, its files or its git objects", async () => {
     const token = `ghp_${"a1B2".repeat(9)}`;
-    const secrets = ["correct horse", token, "s3cr3t-of-the-db", "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC", "x9Y8z7W6v5U4t3"];
+    const secrets = ["correct horse", token, "s3cr3t-of-the-db", "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC", "x9Y8z7W6v5U4t3", "open-sesame"];
     const { dir, git, commit } = repositoryWith({
       ...PROJECTS.node.start,
       ...sums("-", `const token = "${token}";\n`),
@@ -164,6 +164,7 @@ describe.skipIf(lacksSandbox)("a row", () => {
       "compose.yaml": `image: postgres\nurl: postgres://app:${secrets[2]}@db/app\n`,
       "server.txt": `-----BEGIN PRIVATE KEY-----\n${secrets[3]}\n-----END PRIVATE KEY-----\n`,
     });
+    commit(`Deploy with password="${secrets[5]}"`, { NOTES: "Deployed.\n" });
     commit(`${MESSAGE}\n\nTried with api_key="${secrets[4]}"`, { ...ADD, ...sums("+", "") });
     const real = git("diff", "HEAD~", "HEAD", "src");
     git("rm", "-q", "server.txt");

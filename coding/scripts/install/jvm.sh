@@ -41,6 +41,10 @@ after() {
       -Dmaven.test.failure.ignore -Dmaven.javadoc.skip || :
     [ -z "$tests" ] || [ -d "$KEPT/.m2/repository/org/apache/maven/surefire" ]
     find "$KEPT/.m2" -name maven-metadata-local.xml | while read -r own; do rm -rf "$(dirname "$own")"; done
+    # A plugin may fetch the project's latest release to compare with, which holds the fixes of earlier commits.
+    find . -path '*/target/maven-archiver/pom.properties' | while read -r own; do
+      rm -rf "$KEPT/.m2/repository/$(sed -n 's/^groupId=//p' "$own" | tr . /)/$(sed -n 's/^artifactId=//p' "$own")"
+    done
     echo '<settings><offline>true</offline></settings>' >"$KEPT/.m2/settings.xml"
   else
     cat >"$SCRATCH/resolve.gradle" <<'END'
