@@ -56,7 +56,8 @@ export async function draftOf(
     }
   }
   const files = [...written, ...Object.keys(inline)];
-  if (!files.length) return { dropped: draft.test_patch ? "it only removes tests" : "it changes no test" };
+  if (!files.length)
+    return { dropped: draft.test_patch ? "it only removes tests" : "its tests cannot be told apart from its fix" };
   if (!changesOf(draft.patch).some(({ from, to }) => isSource(to ?? from ?? "")))
     return { dropped: "it changes tests alone" };
 
