@@ -101,10 +101,6 @@ export function executionSpec({ protocol }: Grid, options: ExecutionOptions): Ex
   return { ...ExecutionOptions.parse(options), concurrency, maxSandboxes };
 }
 
-export function sandboxOf({ sandbox }: { sandbox?: string }): string | undefined {
-  return sandbox;
-}
-
 /** The dataset with all of its settings. The task checks them when it is opened. */
 export function datasetSpec(
   grid: Grid,

@@ -9,7 +9,7 @@ import type { StandIn } from "./stand-in.js";
 
 const ROUTE = /^((https?|no)_proxy|pip_index_url|npm_config_registry)$/i;
 const CERTIFICATES = "/.promptgrid/certificates.pem";
-const READERS = ["SSL_CERT_FILE", "PIP_CERT", "NODE_EXTRA_CA_CERTS", "CONDA_SSL_VERIFY"];
+const READERS = ["SSL_CERT_FILE", "PIP_CERT", "NODE_EXTRA_CA_CERTS", "MAMBA_SSL_VERIFY", "REQUESTS_CA_BUNDLE"];
 
 let current: StandIn | undefined;
 
@@ -56,5 +56,5 @@ export async function outputOfProgram(command: readonly string[], errand: Errand
   const limits = { timeoutMs: timeoutMs ?? 2 ** 31 - 1, maxBytes: 2 ** 26 };
   const { stdout, stderr, exitCode } = await shell.exec(join([...command]), limits).finally(shell.close);
   if (exitCode === 0) return stdout.toString();
-  throw new Error(stderr.trim().slice(-1000) || `${command[0]} failed.`);
+  throw new Error((stderr.trim() || stdout.toString().trim()).slice(-1000) || `${command[0]} failed.`);
 }

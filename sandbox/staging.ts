@@ -1,6 +1,15 @@
 // A copy of a user's project for a sandbox, less what is concealed. A copy, unlike a cover, holds against later files.
 
-import { constants, existsSync, lstatSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import {
+  accessSync,
+  constants,
+  existsSync,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  statSync,
+} from "node:fs";
 import { chmod, copyFile, mkdir, symlink, writeFile } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join, relative } from "node:path";
@@ -73,7 +82,7 @@ export async function stage(spec: StagingSpec, scratch: string): Promise<Staged>
   let bytes = 0;
 
   const visit = async (path: string, target: string, above: readonly string[]): Promise<void> => {
-    if (placed.has(target) || !existsSync(path) || basename(path) === "__pycache__") return;
+    if (placed.has(target) || !isReadable(path) || basename(path) === "__pycache__") return;
     const [real, copy, isNamed] = [realpathSync(path), join(scratch, target), named.includes(path)];
     const stats = statSync(real);
     const isInstalled = stats.isDirectory() && (basename(path) === "node_modules" || isEnvironment(real));
@@ -135,6 +144,16 @@ export async function stage(spec: StagingSpec, scratch: string): Promise<Staged>
 /** The sandbox has these of its own. */
 function isSystem(folder: string): boolean {
   return /^\/(usr(\/local)?|tmp|etc)$/.test(folder);
+}
+
+/** A database's folder often belongs to another user, and a link may lead nowhere. */
+function isReadable(path: string): boolean {
+  try {
+    accessSync(path, constants.R_OK);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 function isFile(path: string): boolean {

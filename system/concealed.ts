@@ -1,6 +1,6 @@
 // What must stay out of every sandbox: answers, keys, and the records of earlier work.
 
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { withoutSecrets } from "./secrets.js";
 
@@ -48,6 +48,9 @@ export function holdsKey(text: string): boolean {
 
 export function isWorkFolder(folder: string): boolean {
   return WORK_MARKS.map((name) => join(folder, name)).some(
-    (path) => existsSync(path) && /"schema": *"promptgrid\//.test(readFileSync(path, "latin1").slice(0, 200)),
+    (path) =>
+      existsSync(path) &&
+      statSync(path).isFile() &&
+      /"schema": *"promptgrid\//.test(readFileSync(path, "latin1").slice(0, 200)),
   );
 }

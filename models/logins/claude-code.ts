@@ -5,9 +5,8 @@ import { dirname, join } from "node:path";
 import { quote } from "shlex";
 import { z } from "zod";
 import { parseOrNothing } from "../../core/json.js";
-import { concealed } from "../../system/concealed.js";
 import { claudeEvents } from "./claude-code-events.js";
-import { allButSystem, isBelow } from "./confinement.js";
+import { allButSystem, answersIn } from "./confinement.js";
 import type { Driver, Errand, Variables } from "./driver.js";
 
 const ARGS = [
@@ -43,7 +42,6 @@ function routeOf(user: Variables): Record<string, unknown> {
 
 function confined({ folders: { work, tmp, home }, own }: Errand, readable: string[], user: Variables): object {
   const allowRead = [work, tmp, home, ...readable];
-  const inReadable = concealed().answers.filter((path) => readable.some((folder) => isBelow(folder, path)));
   const above = (folder: string): string[] => (folder === "/" ? [] : [dirname(folder), ...above(dirname(folder))]);
   return {
     claudeMdExcludes: above(work).flatMap((folder) =>
@@ -62,7 +60,7 @@ function confined({ folders: { work, tmp, home }, own }: Errand, readable: strin
       ...{ enabled: true, failIfUnavailable: true, autoAllowBashIfSandboxed: true, allowUnsandboxedCommands: false },
       network: { strictAllowlist: true, allowedDomains: [] },
       filesystem: {
-        denyRead: [...allButSystem([folderOf(user), user.HOME ?? own, own]), ...inReadable],
+        denyRead: [...allButSystem([folderOf(user), user.HOME ?? own, own]), ...answersIn(readable)],
         allowRead,
         allowWrite: [tmp, home],
       },

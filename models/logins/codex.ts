@@ -6,9 +6,8 @@ import { join } from "node:path";
 import { parse, stringify } from "smol-toml";
 import { InputError, messageOf } from "../../core/errors.js";
 import { isRecord } from "../../core/json.js";
-import { concealed } from "../../system/concealed.js";
 import { codexEvents } from "./codex-events.js";
-import { isBelow, privatePaths } from "./confinement.js";
+import { answersIn, isBelow, privatePaths } from "./confinement.js";
 import type { Driver, Errand, Variables } from "./driver.js";
 
 /** Of the user's settings, only those that say how it reaches its vendor apply. */
@@ -45,9 +44,7 @@ function configOf({ folders, own, answer, agent }: Errand, theirs: Record<string
   const provider = isRecord(providers) && providers[String(name)];
   const off = [NEVER, answer ? FOR_AGENTS : []].flat().join(" ").split(" ");
   const readable = agent?.readable ?? [];
-  const isShown = (path: string): boolean =>
-    ["/usr", ...readable].some((folder) => path !== folder && isBelow(folder, path));
-  const hidden = [...privatePaths().filter((path) => isBelow("/usr", path)), ...concealed().answers.filter(isShown)];
+  const hidden = [...privatePaths().filter((path) => isBelow("/usr", path)), ...answersIn(readable)];
   const filesystem = [
     ...[":minimal", ...readable].map((path) => [path, "read"]),
     ...hidden.map((path) => [path, "deny"]),

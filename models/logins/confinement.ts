@@ -21,6 +21,11 @@ export function allButSystem(more: readonly string[]): string[] {
   return outermost([...top.map(({ name }) => `/${name}`), ...privatePaths(), ...more]);
 }
 
+/** What must be hidden again within folders that are shown. A sandbox cannot hide a path within a hidden one. */
+export function answersIn(shown: readonly string[]): string[] {
+  return outermost(concealed().answers.filter((path) => shown.some((folder) => isBelow(folder, path))));
+}
+
 export function isBelow(folder: string, path: string): boolean {
   return `${path}/`.startsWith(`${folder}/`);
 }

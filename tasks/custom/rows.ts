@@ -11,7 +11,7 @@ import { columnKey } from "../../data/record.js";
 import { readRecords } from "../../data/records.js";
 import { isUrl, remoteFile } from "../../data/remote.js";
 import { unpack } from "../../data/unpack.js";
-import { conceal } from "../../sandbox/bubblewrap.js";
+import { conceal } from "../../system/concealed.js";
 import { Cells, RowTemplate, SLOT } from "./cells.js";
 import {
   asText,
