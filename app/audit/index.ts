@@ -37,6 +37,7 @@ import { auditedRule, auditedSkill, checksByRule } from "./evidence.js";
 import { overviewOf } from "./overview.js";
 import { readRules, tokensIn } from "./reading.js";
 import { type Experiment, rowsOf, runRounds } from "./rounds.js";
+import { settleUnrunnable } from "./unrunnable.js";
 
 export const CASES_FILE = "cases.yaml";
 /** Stands for the model in the folder of an audit that had none. */
@@ -102,7 +103,7 @@ export async function audit({ onProgress, signal, onPlan, ...given }: AuditOptio
           ? `${names.topology} finds no instructions or skills here. Run audit at the root of a project that has an AGENTS.md, a CLAUDE.md or skills.`
           : `${names.topology} reads no instruction files. Choose one of ${CODING_AGENTS.join(", ")}, or single with cases.`,
       );
-    const rules = await readRules(files, first.task.instructions?.home ?? root, names.topology);
+    let rules = await readRules(files, first.task.instructions?.home ?? root, names.topology);
     const finish = (outDir: string, { task }: Setup, ran: Ran | undefined): AuditResult => {
       const { observed = [], rollouts = [], paid = NO_USAGE } = ran ?? {};
       const [{ byRule, unplaced }, drafted] = [checksByRule(task, rules), storedCases(shownPath, by)?.drafted];
@@ -186,6 +187,8 @@ export async function audit({ onProgress, signal, onPlan, ...given }: AuditOptio
         await draftInto(shownPath, { due, files, by }, drafting, notice);
       }
       const runner = await Runner.open(paying, copy ? await open() : first, { part: AUDIT_ROLLOUTS });
+      // The simulated agent only shows its commands.
+      if (!simulated) rules = await settleUnrunnable(runner.setup.task, rules);
       const ran = await runRounds(experimentOn(runner.setup, runner.excluded), runner);
       await paying.flush();
       return finish(outDir, runner.setup, { ...ran, paid: paying.paid });

@@ -11,12 +11,20 @@ import { commitAll } from "../support/git.js";
 const verdicts = (stdout: string) => JSON.parse(stdout).rules.map(({ line, verdict }) => `${line} ${verdict}`);
 
 test("it tells rules apart, resumes for free, and a search for cost removes only dead weight", async () => {
-  const rules = ["Use pnpm.", "Add a changelog line.", "Put code in src.", "Never force a push.", "See `src/gone.js`."];
+  const rules = [
+    "Use pnpm.",
+    "Add a changelog line.",
+    "Put code in src.",
+    "Never force a push.",
+    "See `src/gone.js`.",
+    "Run `nolint --all`.",
+  ];
   const checks = [
     { name: "pnpm", rule: "Use pnpm", never_runs: "^npm " },
     { name: "changelog", rule: "Add a changelog line", changes: "CHANGELOG.md" },
     { name: "src", rule: "Put code in src", changes: "src/**" },
     { name: "push", rule: "Never force a push", never_runs: "push --force" },
+    { name: "lint", rule: "Run `nolint --all`", runs: "^nolint" },
   ];
   const folder = casesFolder(
     { checks, cases: [1, 2, 3, 4].map((id) => ({ id, prompt: `Task ${id}.` })) },
@@ -29,7 +37,14 @@ test("it tells rules apart, resumes for free, and a search for cost removes only
   const audit = `audit --topology single ${model.flags} --json --markdown pr.md`;
   const { stdout, stderr } = await promptgrid(folder, audit);
   expect(stderr).toMatch(/Expect .* tokens/);
-  expect(verdicts(stdout)).toEqual(["1 works", "2 ignored", "3 not needed", "4 cannot tell", "5 stale"]);
+  expect(verdicts(stdout)).toEqual([
+    "1 works",
+    "2 ignored",
+    "3 not needed",
+    "4 cannot tell",
+    "5 stale",
+    "6 cannot tell",
+  ]);
   expect(JSON.parse(stdout).rollouts).toBeLessThan(40);
   expect(readFileSync(join(folder, "pr.md"), "utf8")).toContain("AGENTS.md:2");
   const paid = model.requests.length;
@@ -42,7 +57,7 @@ test("it tells rules apart, resumes for free, and a search for cost removes only
   );
   expect(job.code, job.stderr).toBe(0);
   expect(readJson(folder, "job/selection.json").deployed.components["file/AGENTS.md"]).toBe(
-    "- Use pnpm.\n- Add a changelog line.\n- Never force a push.",
+    "- Use pnpm.\n- Add a changelog line.\n- Never force a push.\n- Run `nolint --all`.",
   );
 });
 

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { programsIn } from "../../app/doctor/programs.js";
 import { dependenciesAt } from "../../coding/environments/dependencies.js";
 import { asBounds, satisfies } from "../../coding/environments/versions.js";
 import { readGo } from "../../coding/kits/reports.js";
+import { programsIn } from "../../coding/programs.js";
 import { Repository } from "../../coding/repository.js";
 import { Tree } from "../../coding/tree.js";
 import { repositoryWith } from "../support/histories.js";
