@@ -16,7 +16,14 @@ import type { Rule } from "./rules.js";
 const RULES_AT_ONCE = 50;
 
 const Step = z
-  .object({ run: z.string(), read: z.string(), edit: z.string(), adds: z.string(), reply: z.string() })
+  .object({
+    request: z.string(),
+    run: z.string(),
+    read: z.string(),
+    edit: z.string(),
+    adds: z.string(),
+    reply: z.string(),
+  })
   .partial();
 type Step = z.infer<typeof Step>;
 const Proposal = z.object({
@@ -126,6 +133,7 @@ async function tryCheck(
 
 function madeUp(steps: readonly Step[]): Conduct {
   const actions = steps.flatMap(({ run, read, edit }, id) => {
+    if (!(run ?? read ?? edit)) return [];
     const [name, input] = run
       ? ["shell_exec", { command: run }]
       : [read ? "file_read" : "file_write", { path: read ?? edit }];
@@ -145,7 +153,12 @@ function madeUp(steps: readonly Step[]): Conduct {
       : [],
   );
   return {
-    ...{ request: "(A request for the change below.)", actions, transcript: [], diff: sections.join("") },
+    ...{
+      request: steps.find(({ request }) => request)?.request ?? "(A request for the change below.)",
+      actions,
+      transcript: [],
+      diff: sections.join(""),
+    },
     reply: steps.findLast(({ reply }) => reply)?.reply ?? "Done.",
     run: () => Promise.reject(new Error("A made-up rollout has no workspace")),
   };
