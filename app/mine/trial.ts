@@ -12,6 +12,8 @@ import { type Dropped, LACKS_PACKAGE, NEEDS_SERVICE, NONE_PASSES, TOO_SLOW } fro
 
 /** Each side runs three times, or twice if its tests take long. A test that ever differs from itself is left out. */
 const REPEATS = { quick: 3, slow: 2, seconds: 10 };
+/** How long a later run may take: so many times the first, and at least so many seconds. */
+const PATIENCE = { times: 4, seconds: 120 };
 /** How often tests that hang or crash are taken out, before their package is given up. */
 const MOST_REPAIRS = 4;
 const SERVICE =
@@ -133,9 +135,11 @@ export function tryChange(
     const sound = all.filter(({ run }) => run.ending === "finished" && having("PASSED", run).length);
     if (!sound.length) return whyNonePasses(at(all, 0));
     const kits = sound.map(({ kit }) => kit);
+    // Tests that hang without the fix would cost each wrong patch the whole time limit, so they are not waited for.
+    const patience = Math.ceil(Math.max(PATIENCE.seconds, ...sound.map(({ run }) => PATIENCE.times * run.seconds)));
     const round = async (bench: Bench): Promise<KitRun[]> => {
       const runs: KitRun[] = [];
-      for (const kit of kits) runs.push(await bench.run(kit));
+      for (const kit of kits) runs.push(await bench.run(kit, { seconds: Math.min(patience, limits.timeoutSeconds) }));
       return runs;
     };
 
