@@ -10,8 +10,6 @@ import { outputOf, which } from "../system/process.js";
 import { copyTree, makeScratch, removeScratch } from "../system/scratch.js";
 import { CLEAN_ENV, type Sandbox } from "./sandbox.js";
 
-export { conceal } from "../system/concealed.js";
-
 /** As process 1, the supervisor cannot be ended by a signal from inside, such as an agent's careless `kill`. */
 const ISOLATION = "--unshare-all --as-pid-1 --die-with-parent --new-session --cap-drop ALL --hostname sandbox".split(
   " ",

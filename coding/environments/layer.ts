@@ -80,9 +80,9 @@ function partOf(layer: Layer, tools: readonly Tool[], folder: string, mode: Moun
 }
 
 /** Runs steps in a project's folder, with its ecosystem's functions. */
-function within({ tools }: Layer, { directory, language, inputs, env }: Installation, steps: string): string {
+function within({ tools }: Layer, { directory, language, install, inputs, env }: Installation, steps: string): string {
   const managers = ECOSYSTEMS[language].managers.flatMap((name) => (tools[name] ? `${name} ${tools[name].range}` : []));
-  const variables = { ...inputs, ...env, MANAGERS: managers.join("\n") };
+  const variables = { ...inputs, ...env, INSTALL: install, MANAGERS: managers.join("\n") };
   const home = `export KEPT=$KEPT_${language.toUpperCase()}; cd ${quote(directory)}`;
   return `bash -eo pipefail -c ${quote([home, script(`install/${language}`, variables), steps].join("\n"))}`;
 }

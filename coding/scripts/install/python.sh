@@ -23,10 +23,29 @@ install_dated() {
   uv pip install --constraint "$pins" --exclude-newer "$DATE" "$@" || uv pip install "$@"
 }
 
-# Each part by itself. The first must install, though an application need not be a package that can be built.
+# Installs again without the packages that do not compile, such as a server that no test starts.
+without_unbuilt() {
+  local names before=
+  export UV_EXCLUDE=$SCRATCH/unbuilt
+  : >"$UV_EXCLUDE"
+  while names=$(grep -aoE 'Failed to (download and )?build `[A-Za-z0-9_.-]+==' "$BUILD_LOG" | sed 's/.*`//; s/==//' | sort -u) &&
+    [ "$names" != "$before" ]; do
+    before=$names
+    echo "$names" >"$UV_EXCLUDE"
+    printf 'without %s\n' $names >&3
+    if [[ $INSTALL == "uv sync"* ]]; then
+      eval "$INSTALL" $(printf -- '--no-install-package %s ' $names) && return
+    else
+      eval "$INSTALL" && return
+    fi
+  done
+  return 1
+}
+
+# Then each part by itself. The first must install, though an application need not be a package that can be built.
 fall_back() {
   local part first=1
-  [ -n "$PARTS" ] || return 0
+  without_unbuilt || [ -z "$PARTS" ] && return
   while read -r part; do
     if ! eval "install_dated $part" </dev/null; then
       if [ $first = 0 ]; then echo "without $part" >&3
