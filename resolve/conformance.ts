@@ -10,12 +10,7 @@ import type { JobSpec } from "./spec.js";
 import { declaredBy } from "./spec.js";
 
 /** How a job departs from its grid. A setting that repeats the grid's own value is no departure, wherever it came from. */
-export function departuresOf(
-  spec: JobSpec & { budget: number },
-  cell: Cell,
-  task: Pick<Task, "limits">,
-  embeds: boolean,
-): string[] {
+export function departuresOf(spec: JobSpec, cell: Cell, task: Pick<Task, "limits">, embeds: boolean): string[] {
   const { grid, models, limits } = spec;
   const {
     budget = USUAL_BUDGET,
@@ -32,7 +27,7 @@ export function departuresOf(
   const reasons = [
     ...(seedsInGrid(grid, cell).includes(cell.seed) ? [] : ["the cell is outside the grid"]),
     ...[spec.method, spec.dataset, spec.topology].map((choice) => borrowedName(grid, choice, cell)),
-    spec.budget !== budget && "the budget differs from the grid's",
+    (spec.budget ?? budget) !== budget && "the budget differs from the grid's",
     cell.method === spec.method.given &&
       spec.method.settings.margin !== variantOf(grid, "methods", cell.method).settings.margin &&
       "the margin differs from the grid's",

@@ -52,6 +52,7 @@ export async function prepareJob(spec: JobSpec, setup: OpenSetup): Promise<Prepa
   const { task, topology } = setup;
   const [splits, repeats] = [splitsOf(setup), spec.repeats ?? task.repeats ?? 1];
   const size = { train: splits.train.length, validation: splits.validation.length, team: topology.seed.team };
+
   const budget = spec.budget ?? fittingBudget(spec, chosen, size, task.repeats ?? 1);
   const earlier = from === undefined ? undefined : earlierJob(from, budget);
   const dir =
@@ -88,7 +89,7 @@ export async function prepareJob(spec: JobSpec, setup: OpenSetup): Promise<Prepa
     nonconformance_reasons: [
       ...(isBenchmark(spec)
         ? [
-            ...departuresOf({ ...spec, budget }, cell, task, embeds),
+            ...departuresOf(spec, cell, task, embeds),
             ...(earlier ? ["it goes on from an earlier search"] : []),
             ...(spec.repeats && spec.repeats > 1 ? ["its rows are repeated"] : []),
           ]

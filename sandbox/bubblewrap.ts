@@ -120,8 +120,13 @@ export async function findBubblewrap(complain?: (why: string) => void): Promise<
         file: bwrap,
         args: [...ISOLATION, ...system(), ...network(spec.network), ...mounts, "--chdir", spec.cwd, "/bin/bash"],
         env: { ...CLEAN_ENV, ...spec.env },
-        // Changes to an overlay are held in the file system of the root.
-        watched: { inMemory: ["/", "/dev", "/tmp", ...inMemory], onDisk: copies },
+        // Changes to an overlay are held in the file system of the root. What is mounted over one of these is a disk.
+        watched: {
+          inMemory: ["/", "/dev", "/tmp", ...inMemory].filter(
+            (path) => !spec.mounts.some(({ target }) => target === path),
+          ),
+          onDisk: copies,
+        },
         cleanUp: async () => (copies ? removeScratch(copies) : undefined),
       };
     },

@@ -5,6 +5,7 @@ import { z } from "zod";
 import { nextTrials, type Trial } from "../../analysis/rule-verdict.js";
 import { AuditSide } from "../../core/audit.js";
 import { checkedIn } from "../../core/checks.js";
+import { admitRows } from "../../core/gate.js";
 import { hash } from "../../core/hash.js";
 import { at, range, unique } from "../../core/lists.js";
 import type { Rollout } from "../../core/rollout.js";
@@ -35,8 +36,13 @@ export interface Experiment {
 }
 
 /** The rows that the rules' checks read, and the trials of those that only test skills. */
-export function rowsOf({ setup: { task }, rules, excluded }: Experiment): { ofRules: string[]; ofSkills: Trial[] } {
-  const rows = task.rows.filter(({ id }) => !excluded.has(id));
+export function rowsOf({ setup: { task, topology }, rules, excluded, seed }: Experiment): {
+  ofRules: string[];
+  ofSkills: Trial[];
+} {
+  const texts = [topology.instructions?.map(({ text }) => text).join("\n") ?? "", ""];
+  const admitted = new Set(admitRows(task, { seed, texts }).flat());
+  const rows = task.rows.filter(({ id }) => admitted.has(id) && !excluded.has(id));
   const ofRules = rows.filter(({ id }) => rules.some((checks) => checks.has(id)));
   const others = rows.filter(
     (row) =>

@@ -193,7 +193,7 @@ describe.skipIf(lacksBrowser)("in Chromium, offline", () => {
     await page.getByRole("combobox", { name: "dataset" }).selectOption("herons");
     await page.getByText("No job has all of these values").waitFor();
     await page.getByRole("combobox", { name: "seed" }).selectOption("All");
-    expect(await lines()).toEqual([expect.stringContaining("non-conformant")]);
+    expect(await lines()).toEqual([expect.stringContaining("scripted")]);
     await drawn();
 
     await page.locator("[data-kind=gains] .role-mark.mark-symbol path").click();

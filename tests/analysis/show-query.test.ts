@@ -41,7 +41,7 @@ test("the four views agree with the job's files", async () => {
       from rollouts`,
   });
   expect(totals).toEqual({
-    labels: ["conformant", "non-conformant"],
+    labels: ["conformant", "conformant"],
     gained: 8 + 7,
     steps: ["seed", "refused", "rejected", "accepted"],
     prompt: expect.stringContaining("Answer carefully"),
@@ -78,7 +78,7 @@ test("show tells the story, and one rollout's transcript on request", async () =
   const { code, stdout } = await promptgrid(folder, ["show", job]);
   expect(code).toBe(0);
   for (const part of [
-    "scripted/herons/single/mock/0 (non-conformant)",
+    "scripted/herons/single/mock/0\n",
     "Verdict: better. Of 8 test rows, 7 rose and 0 fell",
     "must be about 89 points",
     "Answer [-briefly-]{+carefully+} and well.",

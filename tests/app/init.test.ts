@@ -28,7 +28,7 @@ test("an empty folder reaches a result, and nothing is ever replaced", async () 
   const folder = folderWith();
   expect(await promptgrid(folder, "init")).toMatchObject({
     code: 0,
-    stderr: expect.stringContaining("promptgrid doctor"),
+    stderr: expect.stringContaining("promptgrid optimize"),
   });
   const job = await promptgrid(folder, "optimize --method gepa --dataset task.yaml --budget 60");
   expect(JSON.parse(job.stdout)).toMatchObject({ status: "completed", cell_id: expect.stringContaining("tickets") });

@@ -117,7 +117,7 @@ describe("the search", () => {
     const whole = `Read it all. Plan ahead. ${sentence} Stay calm. Then stop.`;
     const scores = (system, row) => (system.includes("Give up") ? "Answer: 0" : play(system, row));
     const write = (request) => (request.includes("<edit") ? "No edit." : fenced(whole));
-    const { text, runs } = await scripted(scores, write);
+    const { text, runs } = await scripted(scores, write, { budget: 300 });
     expect(runs.some(({ system }) => system.endsWith(whole))).toBe(true);
     expect(text).toBe(wins ? whole : "Solve the case.");
   });
