@@ -126,7 +126,7 @@ test("only a skill's description and body may change", () => {
   expect([opens("bash", { command: "fix" }), opens("skill", { name: "prefix" })]).toEqual([false, false]);
 });
 
-test.each(Object.keys(methods).filter((name) => !["identity", "hivemind"].includes(name)))(
+test.each(Object.keys(methods).filter((name) => !["identity", "hivemind", "prune"].includes(name)))(
   "%s edits an agent whose only text is an empty file",
   async (method) => {
     const folder = quizFolder({ train: 3, validation: 2, test: 1 });

@@ -10,7 +10,7 @@ import { folderWith } from "./cli.js";
 import { put } from "./swe.js";
 
 const PROGRAMS =
-  "bash sh env cat cp cut find rm mkdir mktemp mkfifo head tail readlink grep sed tar touch sleep ls git python3";
+  "bash sh env cat cp cut find rm mkdir mktemp mkfifo head tail readlink grep sed tar touch sleep ls tr git python3";
 
 /** The host's programs, a conda that only sets PATH, and a checkout with the faults of the official images. */
 const ASSEMBLE = `set -e
