@@ -53,7 +53,7 @@ const textsIn = (dir: string) =>
 
 test("every chart is written in three formats, labelled, and with no warning from Vega", () => {
   expect(exit).toMatchObject({ code: 0, stdout: "report/index.html\n" });
-  expect(exit.stderr).toMatch(/^skipped: .*torn\/result.json is not valid JSON[^\n]*\n$/);
+  expect(exit.stderr).toMatch(/^skipped: .*torn\/result.json is not valid JSON[^\n]*\nNext:[^\n]*\n$/);
   const { charts } = readJson(out, "charts/charts.json");
   const kinds = [
     "gains",
