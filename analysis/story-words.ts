@@ -128,7 +128,7 @@ export function factsOf({
     figures && {
       name: "Gain",
       value: `${signed(figures.mean_delta_pp)} points`,
-      detail: intervalWords(figures.confidence_interval_delta_pp),
+      detail: intervalWords(figures.confidence_interval_delta_pp, figures.rows),
     },
     figures && {
       name: "Test",

@@ -1,5 +1,5 @@
 import { percent, plural, signed } from "../core/numbers.js";
-import { describePower, smallestGain } from "../core/power.js";
+import { describePower, FLIPS_NEEDED, smallestGain } from "../core/power.js";
 import type { Figures } from "./figures.js";
 import type { PairedGain, Verdict } from "./statistics.js";
 
@@ -24,7 +24,8 @@ export function interval([low, high]: readonly [number, number]): string {
 }
 
 /** Rows that all changed alike, or not at all, give a bootstrap nothing to draw an interval from. */
-export function intervalWords(bounds: readonly [number, number]): string {
+export function intervalWords(bounds: readonly [number, number], rows: number): string {
+  if (rows < FLIPS_NEEDED) return "too few rows for an interval";
   return bounds[0] === bounds[1] ? "no interval, as every row gave the same" : `95% interval ${interval(bounds)}`;
 }
 
@@ -49,9 +50,14 @@ export function explainGain(gain: Omit<PairedGain, "delta_pp"> & { rows: number 
 }
 
 /** The scores, the gain and the verdict, as a command ends with them. */
-export function sumUp(gain: PairedGain, baseline: number, why: string, simulated: boolean): string[] {
+export function sumUp(
+  gain: PairedGain & { rows: number },
+  baseline: number,
+  why: string,
+  simulated: boolean,
+): string[] {
   const scores = shift(baseline, baseline + gain.delta_pp / 100);
-  const change = `${signed(gain.delta_pp)} points (${intervalWords(gain.confidence_interval_delta_pp)})`;
+  const change = `${signed(gain.delta_pp)} points (${intervalWords(gain.confidence_interval_delta_pp, gain.rows)})`;
   return [
     `Score: ${scores}, ${change}.`,
     `Verdict${simulated ? " (simulated)" : ""}: ${VERDICTS[gain.verdict]}. ${why}`,

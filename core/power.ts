@@ -1,7 +1,7 @@
 import { plural } from "./numbers.js";
 
 /** Exact McNemar reaches p < 0.05 only when at least six rows flip, all one way. */
-const FLIPS_NEEDED = 6;
+export const FLIPS_NEEDED = 6;
 /** The share of rows on which two runs of like strength disagree, in the SWE-bench leaderboard's mini-swe-agent runs. */
 export const TYPICAL_DISAGREEMENT = 0.2;
 /** The normal quantiles for a two-sided 5% test, and for 80% power. */

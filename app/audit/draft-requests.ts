@@ -13,8 +13,9 @@ import type { DraftedChecks, Drafting } from "./draft-checks.js";
 import type { Drafter } from "./drafter.js";
 import { plainWords } from "./rules.js";
 
-const RULES_FOR_A_CASE = 3;
-const CASES_AT = { least: 6, most: 24 };
+const RULES_FOR_A_CASE = 2;
+/** With fewer, a search on the cases would have too few test rows for any verdict. */
+const CASES_AT = { least: 18, most: 30 };
 const SKILLS_AT_ONCE = 8;
 const TRIGGERS = { should: 4, should_not: 2 };
 /** A request that shares a run of so many words with a rule names it. */

@@ -15,7 +15,7 @@ export function describeResult(result: ResultFile): string[] {
   return [
     ...describeProposals(result.optimization),
     ...(cost ? [`Cost, the objective: ${cost.value} (${cost.detail}).`] : []),
-    ...sumUp(gain, figures.baseline_mean, explainVerdict(figures), result.simulated),
+    ...sumUp({ ...gain, rows: figures.rows }, figures.baseline_mean, explainVerdict(figures), result.simulated),
     ...describeChecks({ baseline: result.test.baseline_checks, deployed: result.test.deployed_checks }),
     ...describeFlaky(result.test.flaky_ids),
     ...cautions,
@@ -36,6 +36,11 @@ export function describePairing({ paired, rows, simulated }: RunSummary): string
     paired.groups < rows ? [`The ${rows} rows are in ${paired.groups} groups, and each group counts as one row.`] : [];
   return [
     ...grouped,
-    ...sumUp(paired, paired.baseline_mean, explainGain({ ...paired, rows: paired.groups }), simulated),
+    ...sumUp(
+      { ...paired, rows: paired.groups },
+      paired.baseline_mean,
+      explainGain({ ...paired, rows: paired.groups }),
+      simulated,
+    ),
   ];
 }
