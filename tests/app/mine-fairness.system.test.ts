@@ -156,7 +156,14 @@ describe.skipIf(lacksSandbox)("a row", () => {
 
   test("holds no secret of the history, in its texts, its files or its git objects", async () => {
     const token = `ghp_${"a1B2".repeat(9)}`;
-    const secrets = ["correct horse", token, "s3cr3t-of-the-db", "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC", "x9Y8z7W6v5U4t3", "open-sesame"];
+    const secrets = [
+      "correct horse",
+      token,
+      "s3cr3t-of-the-db",
+      "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC",
+      "x9Y8z7W6v5U4t3",
+      "open-sesame",
+    ];
     const { dir, git, commit } = repositoryWith({
       ...PROJECTS.node.start,
       ...sums("-", `const token = "${token}";\n`),
