@@ -17,18 +17,27 @@ trap 'pg_stop_exec; pg_stop_agent; rm -rf "$DIR"' EXIT
 
 pg_mark() { printf '%s%s%s\n' "${MARK:0:8}" "${MARK:8}" "$1"; }
 
-# A killed process may still finish a write, which would land in the next reply. So this waits for the whole group.
-pg_kill() {
-  kill -KILL -- "-$1"
-  wait "$1"
+# A killed process may still finish a write, which would land in the next reply, and its memory would count against
+# the next command. So each kill waits for all that it hit.
+pg_await_group() {
   for ((tries = 0; tries < 100; tries++)); do
     kill -0 -- "-$1" || break
     sleep 0.01
   done
 }
 
+pg_kill() {
+  kill -KILL -- "-$1"
+  wait "$1"
+  pg_await_group "$1"
+}
+
 # Only as process 1 does this mean the sandbox's processes, and no others.
-pg_kill_all() { [ $$ != 1 ] || kill -KILL -1; }
+pg_kill_all() {
+  [ $$ = 1 ] || return
+  kill -KILL -1
+  pg_await_group 1
+}
 
 # $1: the command. $2: how many bytes of input follow on standard input.
 pg_exec() {
