@@ -21,6 +21,17 @@ test.each(pages)("the links in $page lead somewhere", ({ page, text }) => {
   expect(broken.map(([link]) => link)).toEqual([]);
 });
 
+test.each([
+  ["anthropic", "@anthropic-ai/sdk/resources/messages/messages.d.ts", "Model"],
+  ["openai", "openai/resources/shared.d.ts", "ChatModel"],
+])("the manual names only models that %s's SDK knows", (provider, file, type) => {
+  const types = readFileSync(join(ROOT, "node_modules", file), "utf8").split("\n");
+  const known = types.find((line) => line.startsWith(`export type ${type} =`))?.split("'");
+  const named = pages.flatMap(({ text }) => text.match(new RegExp(`(?<=${provider}:)[a-z][\\w.-]*\\w`, "g")) ?? []);
+  expect(named).not.toEqual([]);
+  expect(known).toEqual(expect.arrayContaining(named));
+});
+
 describe("help", async () => {
   const overview = (await promptgrid(ROOT, "--help")).stdout;
   const commands = [...overview.matchAll(/^ {2}([a-z]+) \[options\]/gm)].map(([, name]) => name ?? "");
