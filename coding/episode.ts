@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { mkdirSync, mkdtempSync } from "node:fs";
+import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { Outage } from "../core/errors.js";
 import { fileName } from "../core/file-name.js";
@@ -8,6 +8,7 @@ import type { Episode } from "../core/task.js";
 import type { CommandResult, Mount, Shell } from "../core/workspace.js";
 import { copyOut } from "../sandbox/copy-out.js";
 import { fillAsset } from "../system/assets.js";
+import { makeFolder } from "../system/folder.js";
 import { checkoutTools } from "../tools/checkout/index.js";
 import { BASELINE, ROOT, type Testbed } from "./backends/backend.js";
 import { sectionsOf } from "./diff.js";
@@ -77,7 +78,7 @@ export async function openEpisode(row: CodingRow, testbed: Testbed, settings: Ep
     async close() {
       try {
         if (!keepIn) return;
-        mkdirSync(keepIn, { recursive: true });
+        makeFolder(keepIn);
         await copyOut(shell, shell.path(ROOT), mkdtempSync(join(keepIn, `${fileName(row.id)}-`)));
       } finally {
         await shell.close();

@@ -1,9 +1,10 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { z } from "zod";
 import { parseOrNothing } from "../core/json.js";
 import { Attempt, Rollout } from "../core/rollout.js";
 import { saveWhole, writeWhole } from "../system/files.js";
+import { makeFolder } from "../system/folder.js";
 import { tryLock } from "../system/lock.js";
 import { readStored, WorkFolder } from "../system/work-folder.js";
 
@@ -55,7 +56,7 @@ export class EvaluationCache {
     const own = relative(this.dir, job.dir);
     if (earlier === own) return;
     if (earlier !== undefined) await adopt(new WorkFolder(resolve(this.dir, earlier)));
-    mkdirSync(dirname(path), { recursive: true });
+    makeFolder(dirname(path));
     writeFileSync(path, JSON.stringify({ schema: "promptgrid/begun@1", job: own }));
   }
 

@@ -7,6 +7,7 @@ import { InputError } from "../core/errors.js";
 import { hash } from "../core/hash.js";
 import type { Mount } from "../core/workspace.js";
 import { concealedIn, hasPrivateName } from "../system/concealed.js";
+import { makeFolder } from "../system/folder.js";
 import { outputOf, which } from "../system/process.js";
 import { makeScratch, removeScratch } from "../system/scratch.js";
 import {
@@ -79,7 +80,7 @@ export async function mountCommand(spec: OwnCommandSpec): Promise<OwnCommand> {
   const copies = join(scratch, "files");
   mkdirSync(copies);
   for (const one of copied) {
-    mkdirSync(dirname(join(copies, relative(dir, one))), { recursive: true });
+    makeFolder(dirname(join(copies, relative(dir, one))));
     cpSync(one, join(copies, relative(dir, one)), { recursive: true, dereference: true, filter: isSource });
   }
   await outputOf(["chmod", "-R", "a+rX", copies]);

@@ -1,8 +1,9 @@
 // The programs that sandboxes run: this machine's own, or those of the image that stands in for it.
 
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "shlex";
 import type { Mount } from "../core/workspace.js";
+import { makeFolder } from "../system/folder.js";
 import { outputOf, which } from "../system/process.js";
 import { startShell } from "./shell.js";
 import type { StandIn } from "./stand-in.js";
@@ -38,7 +39,7 @@ export interface Errand {
 export async function outputOfProgram(command: readonly string[], errand: Errand = {}): Promise<string> {
   const { reads = [], fills = [], cwd, timeoutMs } = errand;
   if (!current) return outputOf(command, { cwd, timeoutMs });
-  for (const folder of fills) mkdirSync(folder, { recursive: true });
+  for (const folder of fills) makeFolder(folder);
   const at =
     (mode: Mount["mode"]) =>
     (path: string): Mount => ({ source: realpathSync(path), target: path, mode });

@@ -80,8 +80,7 @@ export async function startShell(sandbox: Sandbox, spec: ShellSpec): Promise<She
     unwatch?.();
     child.stdin.end("\nexit 0\n");
     const timer = setTimeout(child.kill, CLOSE_TIMEOUT_MS);
-    const exitCode = await child.exited;
-    clearTimeout(timer);
+    const exitCode = await child.exited.finally(() => clearTimeout(timer));
     child.stdout.destroy();
     child.stderr.destroy();
     await launch.cleanUp?.(exitCode === 0);

@@ -1,8 +1,9 @@
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { z } from "zod";
 import { parseOrNothing } from "../core/json.js";
 import { writeJson } from "./files.js";
+import { makeFolder } from "./folder.js";
 import { withLock } from "./lock.js";
 import { removeScratch } from "./scratch.js";
 
@@ -33,7 +34,7 @@ export async function buildOnce<Facts>(
 ): Promise<Built<Facts>> {
   const ready = findBuilt(home, schema);
   if (ready) return ready;
-  mkdirSync(home, { recursive: true });
+  makeFolder(home);
   return withLock(home, async () => {
     const meanwhile = findBuilt(home, schema);
     if (meanwhile) return meanwhile;

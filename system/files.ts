@@ -1,20 +1,21 @@
 import { createHash } from "node:crypto";
-import { createReadStream, existsSync, mkdirSync, renameSync } from "node:fs";
+import { createReadStream, existsSync, renameSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import writeFileAtomic from "write-file-atomic";
+import { makeFolder } from "./folder.js";
 import { withLock } from "./lock.js";
 import { makeScratch, removeScratch } from "./scratch.js";
 
 /** Writes a file whole or not at all. */
 export function writeWhole(path: string, content: string | Buffer): void {
-  mkdirSync(dirname(path), { recursive: true });
+  makeFolder(dirname(path));
   writeFileAtomic.sync(path, content);
 }
 
 /** The same, for files that come by the thousand: other work goes on while the disk syncs. */
 export function saveWhole(path: string, content: string): Promise<void> {
-  mkdirSync(dirname(path), { recursive: true });
+  makeFolder(dirname(path));
   return writeFileAtomic(path, content);
 }
 

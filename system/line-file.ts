@@ -1,6 +1,7 @@
-import { appendFileSync, closeSync, fstatSync, ftruncateSync, mkdirSync, openSync, readSync } from "node:fs";
+import { appendFileSync, closeSync, fstatSync, ftruncateSync, openSync, readSync } from "node:fs";
 import { dirname } from "node:path";
 import { parseOrNothing } from "../core/json.js";
+import { makeFolder } from "./folder.js";
 
 const NEWLINE = 10;
 
@@ -18,7 +19,7 @@ export class LineFile {
 
   /** Shows `visit` each stored value. That of a line which is not JSON is undefined. */
   constructor(path: string, visit: (value: unknown, span: Span, line: number) => void) {
-    mkdirSync(dirname(path), { recursive: true });
+    makeFolder(dirname(path));
     this.descriptor = openSync(path, "a+");
     try {
       this.#scan(path, visit);

@@ -1,10 +1,11 @@
 // Lock libraries wait for a dead holder's lock to expire. A claim names its process, so a killed job continues at once.
 
 import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hash } from "../core/hash.js";
+import { makeFolder } from "./folder.js";
 import { isRunning, MACHINE } from "./machine.js";
 
 const STALE_MS = 60_000;
@@ -19,7 +20,7 @@ export interface Claim {
 
 /** Says that this process is using `name`, until it releases the claim or dies. Any number may claim one name. */
 export function claim(dir: string, name: string): Claim {
-  mkdirSync(dir, { recursive: true });
+  makeFolder(dir);
   const path = join(dir, `.${name}.${MACHINE}.${process.pid}.${randomUUID()}`);
   writeFileSync(path, "");
   const timer = setInterval(() => touch(path), TOUCH_MS).unref();

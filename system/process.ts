@@ -5,6 +5,7 @@ import type { Readable, Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { execa } from "execa";
 import findProgram from "which";
+import { Outage } from "../core/errors.js";
 import type { CommandLimits, CommandResult } from "../core/workspace.js";
 
 /**
@@ -60,8 +61,10 @@ export function startProgram(command: readonly string[], { cwd, env, grace = 0 }
       ended = true;
       resolve(exitCode);
     });
-    if (!child.pid) void child.then(reject);
+    if (!child.pid) void child.then((failure) => reject(notStarted(command, failure)));
   });
+  // A caller may talk to the program first, and look at its end later.
+  exited.catch(() => {});
   return {
     pid: child.pid,
     stdin: child.stdin,
@@ -71,6 +74,11 @@ export function startProgram(command: readonly string[], { cwd, env, grace = 0 }
     kill,
     terminate: () => send("SIGTERM"),
   };
+}
+
+function notStarted([program]: readonly string[], { code, cwd }: { code?: string; cwd: string }): Outage {
+  const cause = code === "ENOENT" ? `the folder ${cwd} is gone` : `the system answered ${code}`;
+  return new Outage(`Cannot start ${program}: ${cause}.`);
 }
 
 /** Follows a stream, and gives its last characters whenever asked. */

@@ -1,7 +1,8 @@
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync } from "node:fs";
+import { mkdtempSync, readdirSync, realpathSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { makeFolder } from "./folder.js";
 import { isRunning, MACHINE } from "./machine.js";
 import { outputOf, runProgram } from "./process.js";
 
@@ -11,7 +12,7 @@ const swept = new Set<string>();
 
 /** A new temporary folder. Folders that a killed process left behind are removed on first use. */
 export function makeScratch(root = tmpdir()): string {
-  mkdirSync(root, { recursive: true });
+  makeFolder(root);
   if (!swept.has(root)) sweep(root);
   swept.add(root);
   return realpathSync(mkdtempSync(join(root, `${PREFIX}${process.pid}-`)));

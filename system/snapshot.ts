@@ -1,6 +1,7 @@
-import { cpSync, existsSync, lstatSync, mkdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, lstatSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { InputError } from "../core/errors.js";
+import { makeFolder } from "./folder.js";
 import { runProgram } from "./process.js";
 import { makeScratch, removeScratch } from "./scratch.js";
 
@@ -60,7 +61,7 @@ export async function takeSnapshot(ref: string): Promise<Snapshot> {
 
 /** It writes nothing in the repository, not even to its index. */
 async function checkOut(repository: string, commit: string, tree: string, index: string): Promise<void> {
-  mkdirSync(tree, { recursive: true });
+  makeFolder(tree);
   rmSync(index, { force: true });
   const env = { ...process.env, GIT_INDEX_FILE: index };
   const steps = [

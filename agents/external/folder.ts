@@ -1,10 +1,10 @@
 // A copy of a workspace for an agent that runs elsewhere. Afterwards its files are copied back, and `.git` stays as it was.
 
-import { mkdirSync } from "node:fs";
 import { quote } from "shlex";
 import { Outage } from "../../core/errors.js";
 import type { CommandResult, Shell, Workspace } from "../../core/workspace.js";
 import { cachePath } from "../../system/cache.js";
+import { makeFolder } from "../../system/folder.js";
 import { withLock } from "../../system/lock.js";
 import { runProgram } from "../../system/process.js";
 import { removeScratch } from "../../system/scratch.js";
@@ -21,7 +21,7 @@ export function withFolder<T>(workspace: Workspace, name: string, work: (path: s
   const path = cachePath("workspaces", name);
   return withLock(path, async () => {
     await removeScratch(path);
-    mkdirSync(path, { recursive: true });
+    makeFolder(path);
     return withCopy(workspace, ON_HOST, path, work).finally(() => removeScratch(path));
   });
 }

@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { InputError } from "../../core/errors.js";
 import { writeJson, writeWhole } from "../../system/files.js";
+import { makeFolder } from "../../system/folder.js";
 import { readStored } from "../../system/work-folder.js";
 import { dataScript, PAGE_MARK } from "./html.js";
 
@@ -37,7 +38,7 @@ export class ReportFolder {
       throw new InputError(`${this.page} is not a promptgrid report, so it is left alone. Choose another --out.`);
     }
     this.#earlier = readStored(this.#list, ChartList)?.charts.flatMap(({ files }) => files) ?? [];
-    for (const folder of ["data", "charts"]) mkdirSync(join(dir, folder), { recursive: true });
+    for (const folder of ["data", "charts"]) makeFolder(join(dir, folder));
   }
 
   hasData(name: string): boolean {

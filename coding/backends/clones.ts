@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, Outage } from "../../core/errors.js";
+import { makeFolder } from "../../system/folder.js";
 import { withLock } from "../../system/lock.js";
 import { outputOf } from "../../system/process.js";
 
@@ -40,7 +41,7 @@ export async function cloneWith(repo: string, commit: string, { repoCache: cache
     notice(`Fetching ${repo} at ${commit.slice(0, 12)}.`);
     try {
       if (isNew) {
-        mkdirSync(join(clone, "promptgrid"), { recursive: true });
+        makeFolder(join(clone, "promptgrid"));
         await git("init", "--quiet", "--bare");
       }
       await git("fetch", "--quiet", "--no-tags", ...depth, url, `${commit}:refs/promptgrid/${commit}`);

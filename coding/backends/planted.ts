@@ -1,6 +1,6 @@
 // SWE-smith's rows share an image of the sound code. A row's own state is made from it, with no history.
 
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { join as commandLine } from "shlex";
 import { CheckFailed, Outage } from "../../core/errors.js";
@@ -9,6 +9,7 @@ import type { Shell } from "../../core/workspace.js";
 import { copyOut } from "../../sandbox/copy-out.js";
 import { cachePath } from "../../system/cache.js";
 import { makeOnce } from "../../system/files.js";
+import { makeFolder } from "../../system/folder.js";
 import { outputOf } from "../../system/process.js";
 import type { CodingRow } from "../row.js";
 import { script } from "../scripts/index.js";
@@ -29,7 +30,7 @@ export async function preparePlanted(
       const limits = { timeoutMs: 900_000, maxBytes: 2 ** 26 };
       const { exitCode, stdout, stderr } = await shell.exec(steps.join("\n"), { ...limits, stdin: planted.bug });
       if (exitCode !== 0) throw new CheckFailed(`Its bug cannot be planted in its image. ${stderr.trim()}`);
-      mkdirSync(join(draft, "git"), { recursive: true });
+      makeFolder(join(draft, "git"));
       writeFileSync(join(draft, "tests.diff"), stdout);
       await copyOut(shell, GIT_DIR, join(draft, "git"));
       await outputOf(["chmod", "-R", "a+rX", draft]);

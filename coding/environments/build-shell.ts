@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync, realpathSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
@@ -9,6 +9,7 @@ import type { Mount } from "../../core/workspace.js";
 import { type Sandbox, SYSTEM_PATH } from "../../sandbox/sandbox.js";
 import { startShell } from "../../sandbox/shell.js";
 import { cachePath } from "../../system/cache.js";
+import { makeFolder } from "../../system/folder.js";
 import { makeScratch, removeScratch } from "../../system/scratch.js";
 import { buildFailure } from "./failure.js";
 import { findUv } from "./toolchain.js";
@@ -86,7 +87,7 @@ function lastLineOf(log: string): string {
 /** Runs a script in the only kind of sandbox that has a network. No model's code comes near it. Gives its output. */
 export async function runBuildStep({ sandbox, scratchRoot, notice }: Builder, step: BuildStep): Promise<string> {
   const [uv, downloads] = [step.usesUv === false ? undefined : await findUv(notice), cachePath("environments", "uv")];
-  mkdirSync(downloads, { recursive: true });
+  makeFolder(downloads);
   return inTurn(async () => {
     notice(`Building ${step.what}.`);
     const [network, scratch] = [route(notice), makeScratch(scratchRoot)];

@@ -11,6 +11,7 @@ import { withoutRepeats } from "../../core/progress.js";
 import type { Mount } from "../../core/workspace.js";
 import { cachePath } from "../../system/cache.js";
 import { makeOnce } from "../../system/files.js";
+import { makeFolder } from "../../system/folder.js";
 import { ROOT } from "../backends/backend.js";
 import { checkOutFrom, runInCheckout } from "../backends/checkout.js";
 import type { Environments, Prepared } from "../backends/local.js";
@@ -59,7 +60,7 @@ function checkoutOf(row: CodingRow, base: Tree, { digest, kept }: Environment, s
     }
     for (const { path, source } of kept.filter((one) => fits(base, one.path) && !existsSync(join(draft, one.path)))) {
       const isFolder = statSync(source).isDirectory();
-      mkdirSync(join(draft, isFolder ? path : dirname(path)), { recursive: true });
+      makeFolder(join(draft, isFolder ? path : dirname(path)));
       if (!isFolder) copyFileSync(source, join(draft, path));
     }
     await runInCheckout(draft, script("mark-start", { GIT_DIR: ".git" }));

@@ -11,6 +11,7 @@ import { SYSTEM_PATH } from "../../sandbox/sandbox.js";
 import { readAsset } from "../../system/assets.js";
 import { buildOnce, findBuilt } from "../../system/build-once.js";
 import { cachePath } from "../../system/cache.js";
+import { makeFolder } from "../../system/folder.js";
 import { withLock } from "../../system/lock.js";
 import { copyTree, removeScratch } from "../../system/scratch.js";
 import { ROOT } from "../backends/backend.js";
@@ -112,7 +113,7 @@ function keepInstalled(tree: Tree, checkout: string, into: string, folder = ".")
       ? INSTALLED.test(path) && !tree.paths.some((own) => isInside(path, own))
       : entry.isFile() && WRITTEN.test(path) && !tree.has(path);
     if (!isKept) return entry.isDirectory() && path !== ".git" ? keepInstalled(tree, checkout, into, path) : [];
-    mkdirSync(dirname(join(into, path)), { recursive: true });
+    makeFolder(dirname(join(into, path)));
     renameSync(join(checkout, path), join(into, path));
     return [path];
   });
@@ -148,7 +149,7 @@ async function install(
     })),
     ...cachesOf(layer).map((cache) => ({ ...cache, source: join(family, cache.path) })),
   ].map(({ source, path, target }): Mount => {
-    for (const folder of [source, join(draft, path)]) mkdirSync(folder, { recursive: true });
+    for (const folder of [source, join(draft, path)]) makeFolder(folder);
     return { source, target, mode: "write" };
   });
   for (const name of ["checkout", "home"]) mkdirSync(join(draft, name));
@@ -203,7 +204,7 @@ export async function buildLayer(builder: Builder, tree: Tree, layer: Layer, too
   );
   const digest = hash(BUILDER_VERSION, layer.key, versions, ...(builder.sandbox.image ? [builder.sandbox.image] : []));
   const home = cachePath("environments", "mined", digest);
-  mkdirSync(dirname(home), { recursive: true });
+  makeFolder(dirname(home));
   const { folder, facts } =
     findBuilt(home, Facts) ??
     (await withLock(family, () =>

@@ -1,6 +1,6 @@
 // Toolchains and programs at the version that a project asks for: this machine's own if it fits, or conda-forge's.
 
-import { copyFileSync, existsSync, mkdirSync, realpathSync, statSync } from "node:fs";
+import { copyFileSync, existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { z } from "zod";
 import { hash } from "../../core/hash.js";
@@ -10,6 +10,7 @@ import { findPython } from "../../sandbox/python.js";
 import { buildOnce } from "../../system/build-once.js";
 import { cachePath } from "../../system/cache.js";
 import { makeOnce } from "../../system/files.js";
+import { makeFolder } from "../../system/folder.js";
 import { outputOf, which } from "../../system/process.js";
 import { script } from "../scripts/index.js";
 import { type Builder, runBuildStep } from "./build-shell.js";
@@ -55,7 +56,7 @@ async function alone(name: string, path = which(name)): Promise<Tool | undefined
   const [real, version] = [realpathSync(path), await ask(path, "--version")];
   if (statSync(real).size < 2 ** 20) return undefined;
   const prefix = await makeOnce(cachePath("environments", "programs", hash(name, version)), async (draft) => {
-    mkdirSync(join(draft, "bin"), { recursive: true });
+    makeFolder(join(draft, "bin"));
     copyFileSync(real, join(draft, "bin", name));
   });
   return under(prefix, version);

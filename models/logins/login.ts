@@ -1,7 +1,8 @@
-import { mkdirSync, realpathSync } from "node:fs";
+import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { InputError, messageOf } from "../../core/errors.js";
+import { makeFolder } from "../../system/folder.js";
 import { outputOf, which } from "../../system/process.js";
 import { makeScratch, removeScratch } from "../../system/scratch.js";
 import { claudeCode } from "./claude-code.js";
@@ -46,7 +47,7 @@ export async function findLogin(name: LoginName, program: string = LOGINS[name].
 export async function withFolders<T>(work: (place: Pick<Errand, "folders" | "own">) => Promise<T>): Promise<T> {
   // The programs make sockets there, whose paths must be short.
   const scratch = makeScratch("/tmp");
-  const make = (name: string): string => mkdirSync(join(scratch, name), { recursive: true }) ?? "";
+  const make = (name: string): string => makeFolder(join(scratch, name)) ?? "";
   const place = { folders: { work: make("work"), tmp: make("tmp"), home: make("home") }, own: make("own") };
   return work(place).finally(() => removeScratch(scratch));
 }

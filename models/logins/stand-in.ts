@@ -1,10 +1,11 @@
 // The real program, with a made-up login in a temporary home, against a script on loopback. It costs nothing.
 
 import { randomUUID } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { type Chat, NO_USAGE } from "../../core/chat.js";
+import { makeFolder } from "../../system/folder.js";
 import { sendError, serveLoopback } from "../../system/loopback.js";
 import { makeScratch, removeScratch } from "../../system/scratch.js";
 import { CODECS, responseOf } from "../apis/index.js";
@@ -53,7 +54,7 @@ export async function withStandIn<T>(login: Login, chat: Chat, work: (standIn: S
       `---\nname: ${marks.personal}\ndescription: ${basename(path)} ${marks.personal}\n---\n${marks.personal}\n`,
     ]);
     for (const [path = "", content = ""] of [...Object.entries(files), ...personal]) {
-      mkdirSync(dirname(join(home, path)), { recursive: true });
+      makeFolder(dirname(join(home, path)));
       writeFileSync(join(home, path), content);
     }
     // Whatever else the program asks for ends here too.

@@ -1,7 +1,8 @@
 import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
-import { outputOf, runProgram } from "../../system/process.js";
+import { outputOf, runProgram, startProgram } from "../../system/process.js";
 import { folderWith, spawned } from "../support/cli.js";
 
 const isAlive = (pid: string) =>
@@ -20,6 +21,15 @@ test("a program is stopped at its limits, and leaves nothing behind", async () =
   expect(await runProgram(["yes"], { maxBytes: 1000 })).toMatchObject({ stopped: "output" });
   const pid = (await outputOf(["sh", "-c", "sleep 600 & echo $!"])).trim();
   await vi.waitFor(() => expect(isAlive(pid)).toBe(false), 20_000);
+});
+
+test("a program that cannot start is an outage, however late its caller looks", async () => {
+  const { exited } = startProgram(["true"], { cwd: "/no/such" });
+  await setTimeout(50);
+  await expect(exited).rejects.toMatchObject({
+    name: "Outage",
+    message: "Cannot start true: the folder /no/such is gone.",
+  });
 });
 
 const TASK = { name: "t", data: "rows.csv", input: "q", expected: "a", prompt: "Answer." };

@@ -1,6 +1,7 @@
-import { chmodSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Mount, Shell } from "../../core/workspace.js";
+import { makeFolder } from "../../system/folder.js";
 import { makeScratch, removeScratch } from "../../system/scratch.js";
 import { packagesFolder } from "./packages.js";
 import { runnableFiles, type ToolSource, writeFiles } from "./source.js";
@@ -65,7 +66,7 @@ export class Layout {
 
   #write(): string {
     const scratch = makeScratch();
-    for (const folder of this.folders) mkdirSync(join(scratch, folder), { recursive: true });
+    for (const folder of this.folders) makeFolder(join(scratch, folder));
     for (const source of this.sources) writeFiles(join(scratch, placeOf(source)), runnableFiles(source));
     // A container's root has no capabilities, so it reads these as any other user does, whatever our umask.
     for (const name of readdirSync(scratch, { recursive: true, encoding: "utf8" })) {

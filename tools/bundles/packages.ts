@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf } from "../../core/errors.js";
 import { fileName } from "../../core/file-name.js";
@@ -6,6 +6,7 @@ import { outputOfProgram } from "../../sandbox/programs.js";
 import { assetPath } from "../../system/assets.js";
 import { cachePath } from "../../system/cache.js";
 import { makeOnce } from "../../system/files.js";
+import { makeFolder } from "../../system/folder.js";
 import { outputOf } from "../../system/process.js";
 
 const FETCH_TIMEOUT_MS = 900_000;
@@ -24,7 +25,7 @@ export interface PackageRequest {
 
 export function packagesFolder(): string {
   const folder = cachePath("tool-packages");
-  mkdirSync(folder, { recursive: true });
+  makeFolder(folder);
   chmodSync(folder, 0o755);
   return folder;
 }

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Components } from "../../core/candidate.js";
 import { InputError } from "../../core/errors.js";
+import { makeFolder } from "../../system/folder.js";
 import type { Command } from "./command.js";
 
 const LIMITS = { files: 20_000, bytes: 256 * 2 ** 20, depth: 32 };
@@ -56,7 +57,7 @@ export function readFolder(root: string): ToolFile[] {
 
 export function writeFiles(root: string, files: readonly ToolFile[]): void {
   for (const { path, content, executable } of files) {
-    mkdirSync(dirname(join(root, path)), { recursive: true });
+    makeFolder(dirname(join(root, path)));
     writeFileSync(join(root, path), content, { mode: executable ? 0o755 : 0o644 });
   }
 }
