@@ -41,7 +41,7 @@ export function overviewOf(root: string, paths: readonly string[]): string {
       1000,
     ),
     scripts.length > 0 && `Scripts in package.json: ${scripts.join(", ")}`,
-    `Folders, each with its number of files and some of them:\n${kept
+    `The main folders, each with its number of files and some of them:\n${kept
       .map(({ text }) => text)
       .sort()
       .join("\n")}`,
