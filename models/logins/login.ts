@@ -47,7 +47,7 @@ export async function findLogin(name: LoginName, program: string = LOGINS[name].
 export async function withFolders<T>(work: (place: Pick<Errand, "folders" | "own">) => Promise<T>): Promise<T> {
   // The programs make sockets there, whose paths must be short.
   const scratch = makeScratch("/tmp");
-  const make = (name: string): string => makeFolder(join(scratch, name)) ?? "";
+  const make = (name: string): string => makeFolder(join(scratch, name));
   const place = { folders: { work: make("work"), tmp: make("tmp"), home: make("home") }, own: make("own") };
   return work(place).finally(() => removeScratch(scratch));
 }
