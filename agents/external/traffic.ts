@@ -30,8 +30,13 @@ const VOLATILE = new RegExp(
 
 export function nameOf({ messages, tools = [] }: Pick<ChatRequest, "messages" | "tools">): string {
   const steady = (text: string): string => text.replace(VOLATILE, "");
+  // Codex merges a command's two output streams in the order that it happens to read them. Its code mode quotes them.
+  const lines = (text: string): string[] =>
+    steady(text)
+      .split(/\n|\\n/)
+      .sort();
   return hash(
-    messages.map(({ role, content, calls }) => [role, steady(content), calls ?? []]),
+    messages.map(({ role, content, calls }) => [role, role === "tool" ? lines(content) : steady(content), calls ?? []]),
     tools.map(({ name, description }) => [name, steady(description)]),
   );
 }

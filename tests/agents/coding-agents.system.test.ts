@@ -89,14 +89,15 @@ describe.skipIf(lacksAgents)("the real programs (need CODING_AGENTS_BIN)", () =>
     let [running, breaks]: [ReturnType<typeof run> | undefined, number] = [undefined, 1];
     const model = await scriptedModel((body, response) => {
       if (model.requests.length === 3) return void running?.child.kill("SIGKILL");
-      if (model.requests.length < 3 || !breaks--) return script(body);
+      if (model.requests.length < 3 || breaks-- <= 0) return script(body);
       response.writeHead(200, { "content-type": "text/event-stream" }).write(": ping\n\n");
       return void setTimeout(() => response.destroy(), 50);
     });
     const folder = project(api, model.url);
     running = run(folder, `run ${ROW} --topology ${agent}`);
     expect((await running).code).toBe(null);
-    expect((await run(folder, `run ${ROW} --topology ${agent}`)).code).toBe(0);
+    const resumed = await run(folder, `run ${ROW} --topology ${agent}`);
+    expect(resumed.code, resumed.stderr).toBe(0);
     expect(model.requests.map((body) => resultsIn(body.input ?? body.messages))).toEqual([0, 1, 2, 2, 2]);
     expect(rolloutsIn(folder, "out")).toMatchObject([{ score: 1, outcome: "answered" }]);
   });
