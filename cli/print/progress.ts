@@ -89,7 +89,8 @@ export async function withProgress<T>(work: (hooks: Required<Hooks>, screen: Scr
 export function describeProgress({ phase, done, total, replayed, best, tokens, cost }: Progress, ms: number): string {
   const parts = [
     `${phase} ${done}/${total} rollouts`,
-    best !== null && `best ${percent(best)}`,
+    // The later phases measure the result on more rows.
+    phase === "optimize" && best !== null && `best ${percent(best)}`,
     spending({ tokens, cost }),
     done > replayed && `about ${duration(((ms / (done - replayed)) * (total - done)) / 1000)} left`,
   ];
